@@ -1,0 +1,30 @@
+"""Corrections to the descriptions, where they contradict themselves or what GitHub sends."""
+
+from tests.support.github_spec.openapi import Json
+
+
+def correct_rest(root: Json) -> None:
+    schemas = root["components"]["schemas"]
+    _allow_empty_homepage(schemas)
+
+    # Every alternative is nullable, so null can never match exactly one of them.
+    value = schemas["validation-error"]["properties"]["errors"]["items"]["properties"]["value"]
+    value["anyOf"] = value.pop("oneOf")
+
+    # A label's name may hold a slash. It travels as %2F, but we see the path decoded.
+    for path in ("labels/{name}", "issues/{issue_number}/labels/{name}"):
+        for operation in root["paths"][f"/repos/{{owner}}/{{repo}}/{path}"].values():
+            for parameter in operation["parameters"]:
+                if parameter.get("name") == "name":
+                    parameter["x-multi-segment"] = True
+
+
+def correct_webhooks(root: Json) -> None:
+    _allow_empty_homepage(root["components"]["schemas"])
+
+
+def _allow_empty_homepage(schemas: Json) -> None:
+    """A repository's homepage is whatever its owner typed, often "", and not always a URI."""
+    for name, schema in schemas.items():
+        if "repository" in name:
+            schema.get("properties", {}).get("homepage", {}).pop("format", None)
