@@ -1,0 +1,44 @@
+# Each target installs what it needs. PYTHON=python3.12 picks the interpreter for a new .venv,
+# and ARGS goes to the demo or to pytest: make test ARGS='-k ledger'.
+BIN := .venv/bin
+RUNTIME := .venv/.runtime-installed
+DEV := .venv/.dev-installed
+TOOLS := tests/tools/node_modules/.installed
+
+.PHONY: demo test lint format demo-system test-system
+.NOTPARALLEL:
+.SILENT:
+
+demo: demo-system $(RUNTIME)
+	$(BIN)/jobcard demo $(ARGS)
+
+test: test-system $(TOOLS) lint
+	$(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=8 $(ARGS)
+
+lint: $(DEV)
+	scripts/quietly $(BIN)/ruff check
+	scripts/quietly $(BIN)/ruff format --check
+	scripts/quietly $(BIN)/mypy
+	scripts/quietly $(BIN)/lint-imports
+
+format: $(DEV)
+	$(BIN)/ruff check --quiet --fix-only
+	$(BIN)/ruff format --quiet
+
+demo-system:
+	scripts/require python git bubblewrap
+
+test-system:
+	scripts/require python git bubblewrap postgresql npm sandbox-python
+
+$(RUNTIME): pyproject.toml constraints.txt
+	scripts/install-python .
+	touch $@
+
+$(DEV): pyproject.toml constraints.txt
+	scripts/install-python '.[dev]'
+	touch $@ $(RUNTIME)
+
+$(TOOLS): tests/tools/package.json
+	scripts/install-test-tools
+	touch $@
