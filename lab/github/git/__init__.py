@@ -1,0 +1,1 @@
+"""Git objects, where they are kept, and the smart HTTP protocol."""

@@ -1,0 +1,1 @@
+"""What happens on GitHub when someone acts, whichever API they came through."""

@@ -1,0 +1,1 @@
+"""The JSON that replies and webhooks share."""
