@@ -62,7 +62,7 @@ class Person:
     ) -> Reply:
         """The reply as it comes: no redirect is followed and no status raises."""
         if not path.startswith("/"):
-            path = f"/repos/{self.repository}/{path}".removesuffix("/")
+            path = f"/repos/{self.repository}" + (f"/{path}" if path else "")
         url = f"{self.api_url}{quote(path)}?{urlencode(query)}".removesuffix("?")
         return await self._send_to(method, url, body, headers or {})
 

@@ -35,6 +35,10 @@ class _Problem(Exception):
         self.kind = kind
 
 
+class _BadPaging(_Problem):
+    """Spoils the whole query, not only its field."""
+
+
 @cache
 def schema() -> GraphQLSchema:
     return build_schema((files("lab.github") / "schema.graphql").read_text())
@@ -60,7 +64,8 @@ def serve(call: Call) -> Answer:
         variable_values=call.body.get("variables", dict),
         operation_name=call.body.get("operationName", str),
     )
-    content: Json = {} if result.data is None else {"data": result.data}
+    spoiled = any(isinstance(error.original_error, _BadPaging) for error in result.errors or ())
+    content: Json = {} if result.data is None or spoiled else {"data": result.data}
     if result.errors:
         content["errors"] = [_error_json(error) for error in result.errors]
     return Answer(200, content)
@@ -200,10 +205,10 @@ def _connection(
     size = last if first is None else first
     if size is None:
         message = "You must provide a `first` or `last` value to properly paginate the connection."
-        raise _Problem("MISSING_PAGINATION_BOUNDARIES", message)
+        raise _BadPaging("MISSING_PAGINATION_BOUNDARIES", message)
     if not 0 <= size <= _LARGEST_PAGE:
         message = f"Requesting {size} records on the connection exceeds the limit of 100 records."
-        raise _Problem("EXCESSIVE_PAGINATION", message)
+        raise _BadPaging("EXCESSIVE_PAGINATION", message)
     cursors = [node["id"] for node in nodes]
     for cursor in {after, before} - {None, *cursors}:
         raise _Problem(

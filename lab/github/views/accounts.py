@@ -79,11 +79,16 @@ def app_json(urls: Urls, app: App) -> Json:
 
 def installation_json(urls: Urls, app: App, installation: Installation) -> Json:
     account = installation.account
+    # The published description has the account be both a user and an enterprise.
+    as_enterprise = {
+        **dict.fromkeys(("name", "slug"), account.login),
+        **dict.fromkeys(("created_at", "updated_at"), FOUNDED),
+    }
     return {
         "id": installation.id,
         "app_id": app.id,
         "app_slug": app.slug,
-        "account": user_json(urls, account),
+        "account": user_json(urls, account) | as_enterprise,
         "target_id": account.id,
         "target_type": account.type,
         "repository_selection": "selected",
