@@ -89,6 +89,7 @@ def assert_one(problems, *words):
             {"total_count": 0, "check_runs": []},
         ),
         ("GET", f"{REPO}/issues/comments", 200, []),
+        ("GET", f"{REPO}/contents/docs/raw.txt", 200, None),
         ("DELETE", f"{REPO}/labels/bug", 204, None),
         ("GET", f"{REPO}/labels", 301, {**ERROR, "url": f"{API}/labels"}),
         ("GET", f"{REPO}/labels", 304, None),

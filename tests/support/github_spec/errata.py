@@ -2,6 +2,8 @@
 
 from tests.support.github_spec.openapi import Json
 
+RAW = "application/vnd.github.raw"
+
 
 def correct_rest(root: Json) -> None:
     schemas = root["components"]["schemas"]
@@ -10,6 +12,16 @@ def correct_rest(root: Json) -> None:
     # Every alternative is nullable, so null can never match exactly one of them.
     value = schemas["validation-error"]["properties"]["errors"]["items"]["properties"]["value"]
     value["anyOf"] = value.pop("oneOf")
+
+    # The prose says "you can also pass an `array` of labels directly"; the schema forgets it.
+    add_labels = root["paths"]["/repos/{owner}/{repo}/issues/{issue_number}/labels"]["post"]
+    bodies = add_labels["requestBody"]["content"]["application/json"]["schema"]["oneOf"]
+    bodies.append(bodies[0]["properties"]["labels"])
+
+    # The prose offers a raw media type for these; their replies do not list it.
+    for path in ("contents/{path}", "git/blobs/{file_sha}"):
+        reply = root["paths"][f"/repos/{{owner}}/{{repo}}/{path}"]["get"]["responses"]["200"]
+        reply["content"][RAW] = {}
 
     # A label's name may hold a slash. It travels as %2F, but we see the path decoded.
     for path in ("labels/{name}", "issues/{issue_number}/labels/{name}"):

@@ -68,8 +68,8 @@ class Operation:
         if status in _ANYWHERE or described is None:
             return check_error(status, body)
         content = _document().resolve(described).get("content", {})
-        if isinstance(body, str) and content.keys() - {"application/json"}:
-            return []  # Another media type, such as a diff.
+        if body is None and errata.RAW in content:
+            return []  # The stand-in records no body that is not JSON.
         fallback = _MESSAGE if status >= 400 else _NO_BODY
         return _document().check(content.get("application/json", {}).get("schema", fallback), body)
 
