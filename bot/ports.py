@@ -7,11 +7,52 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from bot.domain.artifacts import Artifact, Candidate, Signature, SizeLimits
+from bot.domain.config import BrokenConfig, Config
+from bot.domain.effects import ApiRequest, Receipt
+from bot.domain.observations import (
+    Act,
+    Check,
+    Issue,
+    PullRequest,
+    Repository,
+    RequiredCheck,
+    Revision,
+)
+from bot.domain.records import Installed
 from bot.domain.runs import AgentRun, Run, RunLimits
 
 
 class InfrastructureError(Exception):
     """Jobcard's own machinery failed. It says nothing about the code under test."""
+
+
+class HostUnavailableError(InfrastructureError):
+    """The request had no effect, and may work later."""
+
+    def __init__(self, message: str, retry_after_seconds: float | None = None) -> None:
+        super().__init__(message)
+        # Set when the host named the wait, as for a rate limit.
+        self.retry_after_seconds = retry_after_seconds
+
+
+class NoAccessError(HostUnavailableError):
+    """The installation is suspended or removed, or lacks the repository or a permission."""
+
+
+class InDoubtError(InfrastructureError):
+    """A write may or may not have happened."""
+
+
+class RefusedError(InfrastructureError):
+    """The host understood the request and said no."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class IssueGoneError(Exception):
+    """The issue was deleted or transferred."""
 
 
 class UnusableTreeError(Exception):
@@ -86,3 +127,65 @@ class Git(Protocol):
         self, remote: Remote, commit: str, base: str, limits: SizeLimits
     ) -> Candidate | None:
         """A commit already on the remote, as a candidate on its merge base with `base`."""
+
+
+class RepositoryView(Protocol):
+    """One repository on the code host. `Observation` asks the reads by name."""
+
+    async def repository(self) -> Repository: ...
+
+    async def issue(self, number: int) -> Issue: ...
+
+    async def timeline(self, number: int) -> list[Act]: ...
+
+    async def comments(self, number: int) -> list[Act]: ...
+
+    async def revisions(self, issue_node_id: str) -> list[Revision]:
+        """The issue's body over time, from the original on."""
+
+    async def can_write(self, login: str) -> bool: ...
+
+    async def head(self, branch: str) -> str | None: ...
+
+    async def branches(self, prefix: str) -> dict[str, str]: ...
+
+    async def config(self, commit: str) -> Config | BrokenConfig: ...
+
+    async def pull_requests(self, branch: str) -> list[PullRequest]:
+        """In any state, oldest first."""
+
+    async def pull_request(self, number: int) -> PullRequest | None: ...
+
+    async def checks(self, commit: str) -> list[Check]: ...
+
+    async def required_checks(self, branch: str) -> list[RequiredCheck]: ...
+
+    async def has_workflows(self, commit: str) -> bool: ...
+
+    async def labelled_issues(self, label: str, since: float | None) -> list[int]:
+        """Those that changed since then. With no time, all that are open."""
+
+    async def threads_with_commands(self, since: float) -> tuple[list[int], bool]:
+        """The issues and pull requests with a command since then, and whether any comment came."""
+
+    async def remote(self, *, may_push: bool) -> Remote: ...
+
+    def forget_tokens(self) -> None:
+        """Git does not say when a token is the trouble, so after a failure it gets a new one."""
+
+    async def perform(self, effect_id: str, request: ApiRequest) -> Receipt: ...
+
+    async def look_up(self, effect_id: str, request: ApiRequest) -> Receipt | None: ...
+
+
+class CodeHost(Protocol):
+    def view(self, installed: Installed) -> RepositoryView: ...
+
+    async def installed(self) -> list[Installed]:
+        """Every repository that the App can reach now."""
+
+    async def committer(self, installed: Installed) -> tuple[str, str]:
+        """The App's name and email address, for its commits."""
+
+    def now(self) -> float:
+        """The time by the host's clock, as near as its replies tell."""

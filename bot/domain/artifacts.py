@@ -44,7 +44,7 @@ class Candidate:
 class SizeLimits:
     files: int = 1_000
     total_bytes: int = 20 * 1024 * 1024
-    diff_bytes: int = 40_000
+    diff_bytes: int = 4 * 1024 * 1024
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,127 @@
+"""Every write that Jobcard makes on GitHub, as data."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from bot.domain.lifecycles import EffectState
+
+CHECK_NAME = "Jobcard"
+
+
+@dataclass(frozen=True)
+class Push:
+    branch: str
+    commit: str
+    expected: str | None
+    kind: Literal["push"] = "push"
+
+
+@dataclass(frozen=True)
+class OpenPullRequest:
+    branch: str
+    base: str
+    title: str
+    body: str
+    kind: Literal["pull_request"] = "pull_request"
+
+
+@dataclass(frozen=True)
+class PostCheck:
+    commit: str
+    conclusion: Literal["success", "neutral"]
+    title: str
+    summary: str
+    kind: Literal["check_run"] = "check_run"
+
+
+@dataclass(frozen=True)
+class MarkReady:
+    number: int
+    node_id: str
+    branch: str
+    commit: str
+    kind: Literal["ready"] = "ready"
+
+
+@dataclass(frozen=True)
+class PostComment:
+    thread: int
+    body: str
+    kind: Literal["comment"] = "comment"
+
+
+@dataclass(frozen=True)
+class EditComment:
+    comment_id: int
+    body: str
+    kind: Literal["comment_edit"] = "comment_edit"
+
+
+@dataclass(frozen=True)
+class React:
+    comment_id: int
+    kind: Literal["reaction"] = "reaction"
+
+
+@dataclass(frozen=True)
+class DeleteDuplicate:
+    comment_id: int
+    kind: Literal["duplicate_comment"] = "duplicate_comment"
+
+
+@dataclass(frozen=True)
+class CloseDuplicate:
+    number: int
+    kind: Literal["duplicate_pull_request"] = "duplicate_pull_request"
+
+
+ApiRequest = (
+    OpenPullRequest
+    | PostCheck
+    | MarkReady
+    | PostComment
+    | EditComment
+    | React
+    | DeleteDuplicate
+    | CloseDuplicate
+)
+Request = Push | ApiRequest
+
+
+@dataclass(frozen=True)
+class Effect:
+    effect_id: str
+    work_id: str
+    kind: str
+    slot: str
+    request: Request
+    state: EffectState
+    since: float
+    # When the publisher next acts: sends it, looks it up, or finds that its sender died.
+    due_at: float | None
+    # Set on a refusal that means only "it did not happen": when it may be intended again.
+    retry_at: float | None = None
+    failures: int = 0
+    # Rises with each taker, so a publisher that was replaced cannot record anything.
+    claim: int = 0
+    # The request changed while the old one was in flight.
+    is_outdated: bool = False
+    # GitHub's number for what was made, and the gist of its last reply.
+    remote_id: int | None = None
+    reply: str = ""
+
+    @property
+    def is_in_flight(self) -> bool:
+        return self.state in (EffectState.SENDING, EffectState.UNKNOWN)
+
+    @property
+    def is_retryable(self) -> bool:
+        return self.state is EffectState.REFUSED and self.retry_at is not None
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """Evidence that an effect is on GitHub."""
+
+    reply: str
+    remote_id: int | None = None

@@ -1,0 +1,60 @@
+"""Jobcard's own verdicts on an artifact, and how a command's ending becomes one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.domain.inputs import Manifest
+from bot.domain.lifecycles import Verdict
+from bot.domain.records import Verification
+from bot.domain.runs import Run
+
+POLICY = "policy"
+VERIFY = "verify"
+
+# The shell's "cannot execute" and "not found", and a SIGKILL from outside, such as for memory.
+_NOT_A_RESULT = {126: "could not be run", 127: "was not found", 137: "was killed"}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    manifest: Manifest
+    gate: Verification | None
+    verify: Verification | None
+
+    @property
+    def is_sufficient(self) -> bool:
+        # An adopted commit is on GitHub already, so the gate has nothing left to keep back.
+        is_gated = self.manifest.adopts is not None or _passed(self.gate)
+        return is_gated and (not self.manifest.config.verify or _passed(self.verify))
+
+
+def evidence_for(
+    commit: str, manifest: Manifest, verifications: Sequence[Verification]
+) -> Evidence:
+    """The latest verdicts that saw exactly this artifact and this input state."""
+    subject = (commit, manifest.input_state_id)
+    latest = {
+        each.verifier: each
+        for each in verifications
+        if (each.artifact_version, each.input_state_id) == subject
+    }
+    return Evidence(manifest, latest.get(POLICY), latest.get(VERIFY))
+
+
+def judge_run(run: Run) -> tuple[Verdict, str]:
+    """The verdict of one command, and the words for how it ended."""
+    if run.ending == "timed_out":
+        return Verdict.INDETERMINATE, "ran out of time"
+    if run.ending == "output_limit":
+        return Verdict.INDETERMINATE, "printed too much"
+    if run.exit_code in _NOT_A_RESULT:
+        return Verdict.INDETERMINATE, f"{_NOT_A_RESULT[run.exit_code]} (exit {run.exit_code})"
+    return (
+        (Verdict.FAIL, f"exited with {run.exit_code}")
+        if run.exit_code
+        else (Verdict.PASS, "passed")
+    )
+
+
+def _passed(verification: Verification | None) -> bool:
+    return verification is not None and verification.verdict is Verdict.PASS

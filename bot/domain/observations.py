@@ -1,0 +1,160 @@
+"""What GitHub says now."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, cast
+
+from bot.domain.config import BrokenConfig, Config
+
+ActKind = Literal["labeled", "unlabeled", "closed", "reopened", "renamed", "commented"]
+CheckOutcome = Literal["passed", "failed", "pending", "inconclusive", "skipped"]
+
+
+@dataclass(frozen=True)
+class Repository:
+    full_name: str
+    default_branch: str
+    is_archived: bool
+
+
+@dataclass(frozen=True)
+class Issue:
+    issue_id: int
+    node_id: str
+    title: str
+    author: str
+    is_open: bool
+    is_locked: bool
+    labels: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Act:
+    """One entry of a timeline."""
+
+    kind: ActKind
+    act_id: int
+    thread: int
+    actor: str
+    at: float
+    # The label's name, the comment's body or the new title.
+    text: str = ""
+    old_title: str = ""
+    updated_at: float = 0
+    is_by_bot: bool = False
+    is_ours: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"{'comment' if self.kind == 'commented' else 'event'}-{self.act_id}"
+
+    def names_label(self, label: str) -> bool:
+        return self.kind in ("labeled", "unlabeled") and self.text.casefold() == label.casefold()
+
+
+@dataclass(frozen=True)
+class Revision:
+    """An issue's body as one edit left it. None when the revision was deleted."""
+
+    editor: str
+    at: float
+    body: str | None
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    number: int
+    node_id: str
+    state: Literal["open", "closed", "merged"]
+    is_draft: bool
+    base: str
+    created_at: float
+    closed_at: float | None = None
+    is_ours: bool = True
+    # None when a list gave it, or GitHub is still working it out.
+    is_mergeable: bool | None = None
+    comments: int | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """The latest result of a check run in its suite, or of a commit status."""
+
+    name: str
+    commit: str
+    outcome: CheckOutcome
+    app_id: int | None = None
+    external_id: str | None = None
+    is_ours: bool = False
+
+
+@dataclass(frozen=True)
+class RequiredCheck:
+    name: str
+    app_id: int | None = None
+
+
+Question = tuple[str, tuple[str | int, ...]]
+
+
+class UnreadError(Exception):
+    def __init__(self, question: Question) -> None:
+        self.question = question
+
+
+@dataclass
+class Observation:
+    """Answers from GitHub, filled in on demand.
+
+    Policy is pure, so it cannot fetch. A question with no answer yet raises UnreadError; the
+    scheduler asks the `RepositoryView` method of the same name and decides again. So exactly
+    what a decision depends on is read, and no second list of its needs can drift.
+    """
+
+    answers: dict[Question, Any] = field(default_factory=dict)
+
+    def _answer(self, name: str, *arguments: str | int) -> Any:
+        if (name, arguments) not in self.answers:
+            raise UnreadError((name, arguments))
+        return self.answers[name, arguments]
+
+    def repository(self) -> Repository:
+        return cast(Repository, self._answer("repository"))
+
+    def issue(self, number: int) -> Issue:
+        return cast(Issue, self._answer("issue", number))
+
+    def timeline(self, number: int) -> list[Act]:
+        return cast(list[Act], self._answer("timeline", number))
+
+    def comments(self, number: int) -> list[Act]:
+        return cast(list[Act], self._answer("comments", number))
+
+    def revisions(self, issue_node_id: str) -> list[Revision]:
+        return cast(list[Revision], self._answer("revisions", issue_node_id))
+
+    def can_write(self, login: str) -> bool:
+        return cast(bool, self._answer("can_write", login))
+
+    def head(self, branch: str) -> str | None:
+        return cast(str | None, self._answer("head", branch))
+
+    def branches(self, prefix: str) -> dict[str, str]:
+        return cast(dict[str, str], self._answer("branches", prefix))
+
+    def config(self, commit: str) -> Config | BrokenConfig:
+        return cast(Config | BrokenConfig, self._answer("config", commit))
+
+    def pull_requests(self, branch: str) -> list[PullRequest]:
+        return cast(list[PullRequest], self._answer("pull_requests", branch))
+
+    def pull_request(self, number: int) -> PullRequest | None:
+        return cast(PullRequest | None, self._answer("pull_request", number))
+
+    def checks(self, commit: str) -> list[Check]:
+        return cast(list[Check], self._answer("checks", commit))
+
+    def required_checks(self, branch: str) -> list[RequiredCheck]:
+        return cast(list[RequiredCheck], self._answer("required_checks", branch))
+
+    def has_workflows(self, commit: str) -> bool:
+        return cast(bool, self._answer("has_workflows", commit))

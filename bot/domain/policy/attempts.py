@@ -1,0 +1,87 @@
+"""What follows an attempt. Its death moves work nowhere; these rules do."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+
+from bot.domain.inputs import Manifest
+from bot.domain.lifecycles import AttemptState, Cause, Reason
+from bot.domain.policy.plan import Plan
+from bot.domain.records import Attempt, Work
+from bot.domain.rules import Rules, backoff_seconds
+
+# Mishaps are not the agent's fault and use none of its attempts, but each kind has an end:
+# how many in a row, and where the work then waits.
+_MISHAPS = {
+    Cause.SETUP_FAILED: (1, Reason.SETUP_FAILED),
+    Cause.INCONCLUSIVE: (2, Reason.VERIFIER_INCONCLUSIVE),
+    Cause.PROVIDER: (3, Reason.INFRASTRUCTURE),
+    Cause.LEASE_EXPIRED: (5, Reason.INFRASTRUCTURE),
+    Cause.INFRASTRUCTURE: (10, Reason.INFRASTRUCTURE),
+}
+_INTERRUPTIONS = (Cause.INFRASTRUCTURE, Cause.LEASE_EXPIRED, Cause.HANDED_OVER, Cause.WITHDRAWN)
+
+
+def allowed_attempts(manifest: Manifest, rules: Rules) -> int:
+    return min(manifest.config.budget.attempts, rules.max_attempts)
+
+
+def rejected(work: Work, attempts: Sequence[Attempt]) -> list[Attempt]:
+    return [each for each in attempts if each.ask == work.ask and each.state is AttemptState.FLAWED]
+
+
+def unjudged(work: Work, attempts: Sequence[Attempt]) -> Attempt | None:
+    """The last attempt, if its candidate awaits a verdict and so need not be paid for again."""
+    last = attempts[-1] if attempts else None
+    if not last or not last.artifact_version or last.input_state_id != work.input_state_id:
+        return None
+    is_second_opinion = last.cause is Cause.INCONCLUSIVE and last.ask == work.ask
+    return last if last.cause in _INTERRUPTIONS or is_second_opinion else None
+
+
+def follow_attempts(plan: Plan) -> Attempt | None:
+    """Move the work on from its latest attempt. Returns that attempt if it was accepted."""
+    attempt = plan.attempt
+    if attempt is None:
+        plan.move(Reason.QUEUED)
+    elif attempt.cause is None:
+        plan.move(Reason.VERIFYING if attempt.artifact_version else Reason.WORKING)
+    elif attempt.cause is Cause.ACCEPTED:
+        return attempt
+    elif attempt.state in (AttemptState.FLAWED, AttemptState.MANUAL):
+        _after_rejection(plan, attempt)
+    elif attempt.cause in _MISHAPS:
+        _after_mishap(plan, attempt, attempt.cause)
+    else:
+        plan.move(Reason.RECOVERING)
+    return None
+
+
+def _after_rejection(plan: Plan, attempt: Attempt) -> None:
+    assert plan.manifest
+    used = len(rejected(plan.work, plan.attempts))
+    may_retry = attempt.state is AttemptState.FLAWED and not plan.manifest.adopts
+    if may_retry and used < allowed_attempts(plan.manifest, plan.rules):
+        plan.move(Reason.RETRYING, attempt.summary)
+    elif plan.work.head:
+        # Its pull request can still be merged, so the work has not ended.
+        plan.move(Reason.BRANCH_UNFINISHED, attempt.summary)
+    elif may_retry:
+        plan.move(Reason.ATTEMPTS_EXHAUSTED, attempt.summary)
+    else:
+        plan.move(Reason.NO_CHANGE)
+
+
+def _after_mishap(plan: Plan, attempt: Attempt, cause: Cause) -> None:
+    limit, parked = _MISHAPS[cause]
+    streak = takewhile(
+        lambda each: each.ask == attempt.ask and each.state is not AttemptState.FLAWED,
+        reversed(plan.attempts),
+    )
+    count = sum(each.cause is cause for each in streak)
+    if count >= limit:
+        plan.move(parked, attempt.summary)
+        return
+    if cause in (Cause.PROVIDER, Cause.INFRASTRUCTURE):
+        wait = backoff_seconds(count, attempt.attempt_id, first=5)
+        plan.update(not_before=(attempt.ended_at or plan.now) + wait)
+    plan.move(Reason.RECOVERING, attempt.summary)

@@ -1,0 +1,96 @@
+"""Keeps one comment on the issue saying where the work stands."""
+
+from bot.domain.effects import DeleteDuplicate, EditComment, Effect, PostComment, Request
+from bot.domain.evidence import evidence_for
+from bot.domain.lifecycles import EffectState, WorkState
+from bot.domain.markers import Checkpoint, checkpoint_of, marked, marker_of
+from bot.domain.policy.attempts import allowed_attempts, rejected
+from bot.domain.policy.plan import Plan
+from bot.domain.policy.scene import CARD_SLOT, Scene
+from bot.domain.wording import cards
+
+# States that often last a moment. Their edit waits, and the next state usually replaces it.
+_FLEETING = (WorkState.ACCEPTED, WorkState.ELIGIBLE, WorkState.OWNED)
+_FLEETING_DELAY_SECONDS = 2
+
+
+def status_line(plan: Plan) -> str:
+    return cards.summary(_facts(plan))
+
+
+def keep_card(plan: Plan, scene: Scene, is_asked_for: bool) -> None:
+    """`is_asked_for`: a person asked just now, which alone brings back a card that was deleted."""
+    work, owner = plan.work, scene.thread_owner
+    checkpoint = Checkpoint(work.round, work.ask, work.reason)
+    body = marked(scene.comment_effect_id(CARD_SLOT), cards.card(_facts(plan)), checkpoint)
+    posting = plan.effect("comment", CARD_SLOT, owner)
+    editing = plan.effect("comment_edit", CARD_SLOT, owner)
+    is_posted = posting is not None and posting.state is EffectState.COMMITTED
+    shown = scene.own_comment(CARD_SLOT)
+    comment_id = shown.act_id if shown else posting.remote_id if posting and is_posted else None
+    if comment_id is None:
+        if posting or work.state is not WorkState.CANCELLED:
+            post = PostComment(plan.number, body)
+            plan.want(post, CARD_SLOT, owner=owner, again=not _was_refused(posting, post))
+        return
+    plan.withdraw(posting)
+    if not _is_on_timeline(scene, comment_id) and posting and not plan.is_within_lag(posting.since):
+        plan.withdraw(editing)
+        if is_asked_for:
+            plan.want(PostComment(plan.number, body), CARD_SLOT, owner=owner, again=True)
+        return
+    if shown and not work.is_live and not plan.attempts and checkpoint_of(shown.text) == checkpoint:
+        return  # A ledger that was lost knows less about this ending than the card does.
+    request = EditComment(comment_id, body)
+    showing = _showing(plan, shown.text if shown else "", posting, editing)
+    if showing == marker_of(body) and not (editing and editing.is_in_flight):
+        plan.withdraw(editing)
+        return
+    delay = _FLEETING_DELAY_SECONDS if work.state in _FLEETING else 0
+    again = not _was_refused(editing, request)
+    plan.want(request, CARD_SLOT, owner=owner, again=again, delay_seconds=delay)
+
+
+def _was_refused(effect: Effect | None, request: Request) -> bool:
+    return effect is not None and effect.state is EffectState.REFUSED and effect.request == request
+
+
+def _is_on_timeline(scene: Scene, comment_id: int) -> bool:
+    return any(act.kind == "commented" and act.act_id == comment_id for act in scene.timeline)
+
+
+def _showing(plan: Plan, observed: str, *writes: Effect | None) -> str | None:
+    """The marker that the card has now: by our last write while reads may lag, else as read."""
+    done = [each for each in writes if each and each.state is EffectState.COMMITTED]
+    last = max(reversed(done), key=lambda each: each.since, default=None)
+    if last is None:
+        return marker_of(observed)
+    assert isinstance(last.request, PostComment | EditComment)
+    written, read = marker_of(last.request.body), marker_of(observed)
+    # No marker at all means that a person edited it away. That stands until there is news.
+    is_read_stale = read != written and (read is None or plan.is_within_lag(last.since))
+    return written if is_read_stale else read
+
+
+def delete_duplicates(plan: Plan, scene: Scene) -> None:
+    """Comments have no idempotency key, so one given up for lost may land beside its resend."""
+    for _first, *later in scene.own_comments.values():
+        for act in later:
+            plan.want(DeleteDuplicate(act.act_id), act.key, owner=scene.thread_owner)
+
+
+def _facts(plan: Plan) -> cards.Facts:
+    manifest, attempt = plan.manifest, plan.attempt
+    commit = attempt.artifact_version if attempt else None
+    verifications = plan.snapshot.verifications
+    return cards.Facts(
+        work=plan.work,
+        issue=f"{plan.snapshot.installed.full_name}#{plan.number}",
+        manifest=manifest,
+        attempts=plan.attempts,
+        attempts_used=len(rejected(plan.work, plan.attempts)),
+        attempts_allowed=allowed_attempts(manifest, plan.rules) if manifest else 0,
+        evidence=evidence_for(commit, manifest, verifications) if commit and manifest else None,
+        preview=plan.snapshot.preview,
+        queue_place=plan.snapshot.queue_place,
+    )

@@ -1,0 +1,78 @@
+"""From what the ledger and GitHub say about an issue, to what should be written."""
+
+from bot.domain.lifecycles import EffectState, Reason
+from bot.domain.observations import Observation
+from bot.domain.policy import card
+from bot.domain.policy.acts import answer_commands, apply_acts
+from bot.domain.policy.plan import Plan
+from bot.domain.policy.progress import advance
+from bot.domain.policy.publication import close_duplicates
+from bot.domain.policy.rounds import recall_forgotten_round
+from bot.domain.policy.scene import CARD_SLOT, Scene
+from bot.domain.records import Decision, Snapshot
+from bot.domain.rules import Rules
+
+# A write that was in doubt is watched this many lags longer, in case it lands after all.
+_WATCHED_LAGS = 30
+_SLOWEST_SWEEPS = 10
+
+
+def decide(snapshot: Snapshot, seen: Observation, rules: Rules) -> Decision:
+    """Raises UnreadError until `seen` holds all that the decision depends on."""
+    plan = Plan(snapshot, rules)
+    scene = Scene(plan, seen)
+    recall_forgotten_round(plan, scene)
+    to_answer = apply_acts(plan, scene)
+    if plan.latest:
+        close_duplicates(plan, scene)
+        advance(plan, scene)
+    if not scene.repository.is_archived and not scene.issue.is_locked:
+        if plan.latest:
+            is_new_ask = snapshot.work is None or snapshot.work.ask != plan.work.ask
+            wants_status = any(text is None and scene.is_by_writer(act) for act, text in to_answer)
+            card.keep_card(plan, scene, is_new_ask or wants_status)
+        answer_commands(plan, scene, to_answer)
+        card.delete_duplicates(plan, scene)
+        _keep_answering(plan, scene)
+    return _finish(plan)
+
+
+def decide_unseen(snapshot: Snapshot, rules: Rules, conflict: str, detail: str) -> Decision:
+    """For an issue that GitHub will not show: it is gone, or the App has lost its access."""
+    plan = Plan(snapshot, rules)
+    if plan.is_live:
+        plan.defer_to_authority(conflict, detail)
+    for effect in snapshot.effects:
+        plan.withdraw(effect)
+    return _finish(plan)
+
+
+def decide_parked(snapshot: Snapshot, rules: Rules, detail: str) -> Decision:
+    """For an issue on which Jobcard's own code keeps failing."""
+    plan = Plan(snapshot, rules)
+    if plan.is_live:
+        plan.move(Reason.INTERNAL_ERROR, detail)
+    return _finish(plan)
+
+
+def _keep_answering(plan: Plan, scene: Scene) -> None:
+    """A command is handled once, so its answer must be kept on its way from here."""
+    for effect in list(plan.effects.values()):
+        is_answer = effect.kind in ("comment", "reaction") and effect.slot != CARD_SLOT
+        if is_answer and effect.is_retryable and not scene.own_comment(effect.slot):
+            plan.want(effect.request, effect.slot, owner=effect.work_id)
+
+
+def _finish(plan: Plan) -> Decision:
+    plan.withdraw_unwanted()
+    rules = plan.rules
+    if plan.is_live:
+        # This look is what finds news whose webhook never came. It slows as the news gets old.
+        age_in_sweeps = (plan.now - plan.work.since) / rules.sweep_seconds
+        sweeps = min(max(age_in_sweeps / 60, 1), _SLOWEST_SWEEPS)
+        plan.look_again(plan.now + sweeps * rules.sweep_seconds)
+    for effect in plan.effects.values():
+        is_watched = plan.now < effect.since + _WATCHED_LAGS * rules.lag_seconds
+        if effect.failures and is_watched and effect.state is not EffectState.INTENDED:
+            plan.look_again(plan.now + max(rules.lag_seconds, rules.sweep_seconds))
+    return plan.decision

@@ -1,0 +1,89 @@
+"""How a round of work begins and ends."""
+
+from bot.domain.commands import parse_command
+from bot.domain.identities import FIX
+from bot.domain.lifecycles import Reason
+from bot.domain.markers import checkpoint_of
+from bot.domain.observations import Act
+from bot.domain.policy.plan import Plan
+from bot.domain.policy.scene import CARD_SLOT, Scene
+from bot.domain.records import Work
+
+
+def start_round(plan: Plan, scene: Scene, ask: str, asker: str, round_: int | None = None) -> None:
+    round_ = round_ or (plan.work.round + 1 if plan.latest else 1)
+    plan.begin(
+        Work(
+            work_id=scene.work_id(round_),
+            kind=FIX,
+            round=round_,
+            branch=scene.branch(round_),
+            label=scene.config.label,
+            ask=ask,
+            asked_by=asker,
+            reason=Reason.ASKED,
+            since=plan.now,
+        )
+    )
+
+
+def end_with_pull_request(plan: Plan, scene: Scene, by: float | None = None) -> None:
+    """End live work whose pull request was merged or closed, at `by` or before."""
+    if not plan.is_live:
+        return
+    pull_request = scene.pull_request(plan.work.round)
+    if pull_request is None:
+        return
+    plan.update(pull_request=pull_request.number)
+    if pull_request.state == "merged":
+        # A merge beats all else: the issue closes in the same second, on either side of it.
+        plan.defer_to_authority("pull_request_merged")
+    elif pull_request.state == "closed" and (by is None or (pull_request.closed_at or 0) <= by):
+        plan.defer_to_authority("pull_request_closed")
+
+
+def recall_forgotten_round(plan: Plan, scene: Scene) -> None:
+    """Catch up when GitHub shows a later round than the ledger: it was lost or restored."""
+    pending = [act for act in scene.acts if not plan.is_handled(act.key)]
+    asks = [act for act in pending if _asks_for_work(act, scene) and scene.is_by_writer(act)]
+    if not asks:
+        return
+    known = plan.work.round if plan.latest else 0
+    card = scene.own_comment(CARD_SLOT)
+    checkpoint = checkpoint_of(card.text) if card else None
+    # Each round took an ask, which bounds the search.
+    on_card = checkpoint.round if checkpoint else 0
+    candidates = range(max(known + len(asks), on_card), known, -1)
+    found = (n for n in candidates if n == on_card or scene.branch_head(n) or scene.pull_request(n))
+    round_ = next(found, None)
+    if round_ is None:
+        return
+    if checkpoint and checkpoint.round != round_:
+        checkpoint = None
+    ask = _ask_behind(scene, round_, asks, checkpoint.ask if checkpoint else None)
+    end_with_pull_request(plan, scene)
+    if plan.is_live:
+        plan.move(Reason.SUPERSEDED)
+    start_round(plan, scene, ask.key, ask.actor, round_)
+    plan.defer_to_authority("round_forgotten")
+    for act in pending[: pending.index(ask) + 1]:
+        plan.decision.handled[act.key] = "recalled"
+    if checkpoint and checkpoint.reason.state.is_terminal:
+        end_with_pull_request(plan, scene)
+        if plan.is_live:
+            plan.move(checkpoint.reason)
+
+
+def _ask_behind(scene: Scene, round_: int, asks: list[Act], on_card: str | None) -> Act:
+    if named := [ask for ask in asks if ask.key == on_card]:
+        return named[0]
+    pull_request = scene.pull_request(round_)
+    earlier = [ask for ask in asks if not pull_request or ask.at <= pull_request.created_at]
+    return (earlier or asks[:1])[-1]
+
+
+def _asks_for_work(act: Act, scene: Scene) -> bool:
+    if act.kind == "commented":
+        command = parse_command(act.text)
+        return command is not None and command.name == "retry"
+    return act.kind == "labeled" and act.names_label(scene.label)

@@ -1,0 +1,94 @@
+"""The task text as it stood when it was authorised."""
+
+from dataclasses import dataclass
+
+from bot.domain.commands import parse_command
+from bot.domain.inputs import Task
+from bot.domain.observations import Act
+from bot.domain.policy.scene import Scene
+
+MAX_COMMENTS = 50
+MAX_COMMENT_CHARACTERS = 100_000
+
+
+@dataclass
+class _Reader:
+    """Outsiders' words count up to the label; a writer's count up to the latest ask."""
+
+    scene: Scene
+    labelled: int
+    asked: int
+    is_from_outsider: bool = False
+    is_partial: bool = False
+
+    def admit(self, author: str, before_label: bool) -> bool:
+        if self.scene.seen.can_write(author):
+            return True
+        self.is_from_outsider |= before_label
+        self.is_partial |= not before_label
+        return before_label
+
+    def title(self) -> str:
+        renames = [(i, act) for i, act in enumerate(self.scene.acts) if act.kind == "renamed"]
+        title = renames[0][1].old_title if renames else self.scene.issue.title
+        for index, act in renames:
+            if index > self.asked or not self.admit(act.actor, index < self.labelled):
+                break
+            title = act.text
+        return title
+
+    def body(self) -> str | None:
+        original, *edits = self.scene.seen.revisions(self.scene.issue.node_id)
+        body = original.body
+        for edit in edits:
+            # Times are whole seconds, so an edit in the label's own second may be after it.
+            before_label = edit.at < self.scene.acts[self.labelled].at
+            is_after_ask = edit.at > self.scene.acts[self.asked].at
+            if is_after_ask or not self.admit(edit.editor, before_label):
+                break
+            body = edit.body
+        return body
+
+    def comments(self) -> list[str]:
+        kept: list[str] = []
+        room = MAX_COMMENT_CHARACTERS
+        for act in reversed(self.scene.acts[: self.asked + 1]):
+            if act.kind != "commented" or act.is_by_bot or _is_only_a_command(act):
+                continue
+            if len(kept) == MAX_COMMENTS or len(act.text) > room:
+                self.is_partial = True
+                break
+            if self.admit(act.actor, act.updated_at < self.scene.acts[self.labelled].at):
+                kept.append(f"## Comment by {act.actor}\n\n{act.text}")
+                room -= len(act.text)
+        return kept[::-1]
+
+
+def _is_only_a_command(act: Act) -> bool:
+    command = parse_command(act.text)
+    if command is None:
+        return False
+    return len(act.text.split()) <= (3 if command.name == "approve" else 2)
+
+
+def read_task(scene: Scene, ask: str, label: str) -> Task | None:
+    """None when GitHub no longer has the text that was authorised."""
+    acts = scene.acts
+    # An operator's order, or a deleted command, has no place on the timeline.
+    asked = next((index for index, act in enumerate(acts) if act.key == ask), None)
+    labels = (
+        index
+        for index in range(len(acts) - 1 if asked is None else asked, -1, -1)
+        if acts[index].kind == "labeled" and acts[index].names_label(label)
+        if scene.is_by_writer(acts[index])
+    )
+    labelled = next(labels, asked)
+    if labelled is None:
+        return None
+    reader = _Reader(scene, labelled, labelled if asked is None else asked)
+    reader.admit(scene.issue.author, before_label=True)
+    title, body = reader.title(), reader.body()
+    if body is None:
+        return None
+    text = "\n\n".join(part for part in (f"# {title}", body, *reader.comments()) if part)
+    return Task(title, text, reader.is_from_outsider, reader.is_partial)

@@ -1,0 +1,178 @@
+"""What the ledger knows about one issue."""
+
+from dataclasses import dataclass, field
+
+from bot.domain.effects import Effect
+from bot.domain.inputs import Manifest
+from bot.domain.lifecycles import AttemptState, Cause, Reason, Verdict, WorkState
+
+
+@dataclass(frozen=True)
+class IssueKey:
+    repository_id: int
+    number: int
+
+
+@dataclass(frozen=True)
+class Installed:
+    """A repository that the App was last known to be installed on."""
+
+    repository_id: int
+    installation_id: int
+    full_name: str
+
+
+@dataclass(frozen=True)
+class Work:
+    work_id: str
+    kind: str
+    round: int
+    branch: str
+    label: str
+    # The act that last authorised it. Each ask has its own budget of attempts.
+    ask: str
+    asked_by: str
+    reason: Reason
+    since: float
+    detail: str = ""
+    input_state_id: str | None = None
+    base_branch: str | None = None
+    not_before: float = 0
+    epoch: int = 0
+    executor: str | None = None
+    attempt_id: str | None = None
+    approved_commit: str | None = None
+    # Where Jobcard last knew the branch to be, and since when.
+    head: str | None = None
+    head_since: float = 0
+    pull_request: int | None = None
+
+    @property
+    def state(self) -> WorkState:
+        return self.reason.state
+
+    @property
+    def is_live(self) -> bool:
+        return not self.state.is_terminal
+
+
+@dataclass(frozen=True)
+class Attempt:
+    attempt_id: str
+    work_id: str
+    number: int
+    epoch: int
+    ask: str
+    input_state_id: str
+    executor: str
+    agent: str
+    state: AttemptState
+    started_at: float
+    ended_at: float | None = None
+    artifact_version: str | None = None
+    claim: str = ""
+    cause: Cause | None = None
+    # One line on what ended it, and the output behind that line.
+    summary: str = ""
+    output: str = ""
+
+
+@dataclass(frozen=True)
+class Verification:
+    verification_id: str
+    attempt_id: str
+    artifact_version: str
+    input_state_id: str
+    verifier: str
+    verifier_version: str
+    environment: str
+    verdict: Verdict
+    summary: str
+    output: str = ""
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What people are shown of an artifact."""
+
+    paths: tuple[str, ...]
+    diff: str
+    diff_is_whole: bool
+
+
+@dataclass(frozen=True)
+class Event:
+    """One line of the audit log."""
+
+    kind: str
+    actor: str
+    state: str = ""
+    work_id: str | None = None
+    attempt_id: str | None = None
+    input_state_id: str | None = None
+    epoch: int | None = None
+    effect_id: str | None = None
+    detail: str = ""
+
+
+def work_event(
+    work: Work,
+    kind: str,
+    actor: str,
+    state: str,
+    detail: str = "",
+    *,
+    attempt_id: str | None = None,
+    effect_id: str | None = None,
+) -> Event:
+    return Event(
+        kind=kind,
+        actor=actor,
+        state=state,
+        work_id=work.work_id,
+        attempt_id=attempt_id or work.attempt_id,
+        input_state_id=work.input_state_id,
+        epoch=work.epoch,
+        effect_id=effect_id,
+        detail=detail,
+    )
+
+
+@dataclass(frozen=True)
+class Order:
+    """A command that the operator gave on the command line."""
+
+    key: str
+    command: str
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    key: IssueKey
+    installed: Installed
+    now: float
+    # Rises with every write to the issue's records. A decision holds only for the one it saw.
+    revision: int
+    handled: frozenset[str] = frozenset()
+    orders: tuple[Order, ...] = ()
+    effects: tuple[Effect, ...] = ()
+    # The latest round, and what belongs to it.
+    work: Work | None = None
+    manifest: Manifest | None = None
+    attempts: tuple[Attempt, ...] = ()
+    verifications: tuple[Verification, ...] = ()
+    preview: Preview | None = None
+    queue_place: int = 1
+
+
+@dataclass
+class Decision:
+    """Everything to write for one look at an issue, in one transaction."""
+
+    works: dict[str, Work] = field(default_factory=dict)
+    manifests: list[Manifest] = field(default_factory=list)
+    attempts: dict[str, Attempt] = field(default_factory=dict)
+    effects: dict[str, Effect] = field(default_factory=dict)
+    handled: dict[str, str] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
+    look_again_at: float | None = None

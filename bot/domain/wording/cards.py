@@ -1,0 +1,147 @@
+"""The card's text: three lines for everyone, and the detail folded away."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from bot.domain.evidence import Evidence
+from bot.domain.foreign_text import block, defuse, head, span, tail, visible
+from bot.domain.inputs import Manifest
+from bot.domain.lifecycles import AttemptState, Cause, Reason
+from bot.domain.records import Attempt, Preview, Work
+from bot.domain.secrets import redact
+from bot.domain.wording.pull_requests import evidence_table, folded
+from bot.domain.wording.reasons import WORDING
+
+# Together these keep the card under GitHub's 65,536 characters.
+DIFF_CHARACTERS = 36_000
+_OUTPUT_CHARACTERS = 3_000
+_CLAIM_CHARACTERS = 1_500
+_LISTED_ATTEMPTS = 10
+_LISTED_PATHS = 40
+_LISTED_CHECKS = 8
+
+_OUTCOMES = {
+    AttemptState.SUCCESS: "accepted",
+    AttemptState.FLAWED: "rejected",
+    AttemptState.MANUAL: "no change",
+    AttemptState.BLOCKED: "no result",
+    AttemptState.LOST: "interrupted",
+    AttemptState.SUPERSEDED: "interrupted",
+}
+
+
+@dataclass(frozen=True)
+class Facts:
+    work: Work
+    issue: str
+    manifest: Manifest | None
+    attempts: Sequence[Attempt]
+    attempts_used: int
+    attempts_allowed: int
+    evidence: Evidence | None
+    preview: Preview | None
+    queue_place: int
+
+
+def summary(facts: Facts) -> str:
+    wording, fields = WORDING[facts.work.reason], _fields(facts)
+    return (
+        f"### {wording.icon} {wording.headline}\n\n"
+        f"{wording.why.format_map(fields)}\n\n"
+        f"**Next:** {wording.owner} {wording.action.format_map(fields)}"
+    )
+
+
+def card(facts: Facts) -> str:
+    work = facts.work
+    parts = [summary(facts)]
+    if work.reason is Reason.APPROVAL and facts.preview:
+        parts.append(_diff(facts.preview, facts.issue))
+    if facts.evidence and facts.attempts[-1].cause is Cause.ACCEPTED:
+        parts.append(folded("Evidence", evidence_table(facts.evidence)))
+    if history := _history(facts.attempts):
+        parts.append(folded("Attempts", history))
+    if notes := _notes(facts.manifest):
+        parts.append(folded("Notes", notes))
+    since = datetime.fromtimestamp(work.since, UTC).strftime("%Y-%m-%d %H:%M UTC")
+    parts.append(f"<sub>Since {since} · work `{work.work_id[:12]}` · `/jobcard help`</sub>")
+    return "\n\n".join(parts)
+
+
+def _fields(facts: Facts) -> dict[str, object]:
+    work, manifest = facts.work, facts.manifest
+    latest = facts.attempts[-1].artifact_version if facts.attempts else None
+    commit = latest or work.head or ""
+    checks = _listed([span(name, 100) for name in work.detail.splitlines()], _LISTED_CHECKS)
+    verified = "Jobcard's `verify` commands" if manifest and manifest.config.verify else ""
+    is_always = manifest is not None and manifest.config.approval == "always"
+    return {
+        "attempt": f"attempt {facts.attempts_used + 1} of {facts.attempts_allowed}",
+        "branch": f"`{work.branch}`",
+        "checks": checks or "CI",
+        "commit": f"`{commit[:7]}`",
+        "sha": commit,
+        "detail": span(work.detail, 300),
+        "left": f" Pull request #{work.pull_request} is left as it is."
+        if work.pull_request
+        else "",
+        "lines": block(head(visible(redact(work.detail)), _OUTPUT_CHARACTERS)),
+        "own_words": work.detail,
+        "passed": " and ".join(filter(None, (verified, checks))),
+        "place": facts.queue_place,
+        "pull_request": f"#{work.pull_request}",
+        "why_approval": "this repository asks for approval every time"
+        if is_always
+        else "part of the task was written by someone without write access",
+    }
+
+
+def _listed(items: Sequence[str], most: int) -> str:
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
+
+
+def _diff(preview: Preview, issue: str) -> str:
+    diff = visible(redact(preview.diff))
+    files = _listed([span(path, 100) for path in preview.paths], _LISTED_PATHS)
+    text = f"Files: {files}\n\n{block(head(diff.rstrip(), DIFF_CHARACTERS), 'diff')}"
+    title = f"Diff of {len(preview.paths)} file{'s' * (len(preview.paths) != 1)}"
+    if preview.diff_is_whole and len(diff) <= DIFF_CHARACTERS:
+        return folded(title, text)
+    warning = (
+        "**The diff is too long to show in full.** "
+        f"The operator can print it with `jobcard diff {issue}`."
+    )
+    return f"{warning}\n\n{folded(title, text)}"
+
+
+def _history(attempts: Sequence[Attempt]) -> str:
+    ended = [each for each in attempts if each.cause]
+    if not ended:
+        return ""
+    lines = []
+    for attempt in ended[-_LISTED_ATTEMPTS:]:
+        commit = f" `{attempt.artifact_version[:7]}`" if attempt.artifact_version else ""
+        why = f": {span(attempt.summary)}" if attempt.summary else ""
+        lines.append(f"- Run {attempt.number}{commit}, {_OUTCOMES[attempt.state]}{why}")
+    parts = ["\n".join(lines)]
+    if noisy := next((each for each in reversed(ended) if each.output), None):
+        output = block(tail(noisy.output, _OUTPUT_CHARACTERS))
+        parts.append(f"Output of run {noisy.number}:\n\n{output}")
+    if claim := ended[-1].claim:
+        words = block(defuse(tail(claim, _CLAIM_CHARACTERS)))
+        parts.append(f"The agent's last words, which are not evidence:\n\n{words}")
+    return "\n\n".join(parts)
+
+
+def _notes(manifest: Manifest | None) -> str:
+    notes = []
+    if manifest and manifest.task.is_partial:
+        notes.append(
+            "- The agent was not given all of this thread: it gets the latest comments only, "
+            "and nothing that someone without write access wrote after the label was added."
+        )
+    if manifest and manifest.config.budget.usd:
+        notes.append("- `budget.usd` is not enforced: Jobcard limits attempts and time, not spend.")
+    return "\n".join(notes)

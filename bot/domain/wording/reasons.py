@@ -1,0 +1,250 @@
+"""For each reason: what is happening, why, and who acts next."""
+
+from typing import NamedTuple
+
+from bot.domain.lifecycles import Reason
+
+
+class Wording(NamedTuple):
+    icon: str
+    headline: str
+    # Markdown. The fields are filled in by `cards`.
+    why: str
+    owner: str
+    action: str
+
+
+_US, _MAINTAINER, _OPERATOR, _NOBODY = "Jobcard", "A maintainer", "The operator", "Nobody"
+_RETRY = "comment `/jobcard retry`"
+_RESOLVE = "comment `/jobcard resolve`"
+_AGAIN = f"needs to act. To start again, a maintainer can {_RETRY}."
+
+WORDING = {
+    Reason.ASKED: Wording("⏳", "Accepted", "A maintainer asked for this.", _US, "queues it."),
+    Reason.QUEUED: Wording(
+        "⏳",
+        "Queued",
+        "This issue is number {place} in line.",
+        _US,
+        "starts when a worker is free.",
+    ),
+    Reason.RETRYING: Wording(
+        "🔁",
+        "Trying again",
+        "The last attempt was rejected: {detail}. This issue is number {place} in line.",
+        _US,
+        "gives the agent that result and starts {attempt}.",
+    ),
+    Reason.RECOVERING: Wording(
+        "🔁",
+        "Resuming",
+        "The last run gave no result, which uses up no attempt. "
+        "This issue is number {place} in line.",
+        _US,
+        "picks it up again.",
+    ),
+    Reason.WORKING: Wording(
+        "🛠️", "Working", "The agent is on {attempt}, in a sandbox.", _US, "verifies its change."
+    ),
+    Reason.VERIFYING: Wording(
+        "🔍",
+        "Verifying",
+        "Jobcard is checking {commit} in a fresh sandbox.",
+        _US,
+        "publishes it if it passes.",
+    ),
+    Reason.PUBLISHING: Wording(
+        "📤", "Publishing", "{commit} is on its way to review.", _US, "updates this card."
+    ),
+    Reason.APPROVAL: Wording(
+        "✋",
+        "Waiting for approval",
+        "A change is ready. Pushing it would run this repository's CI, and {why_approval}.",
+        _MAINTAINER,
+        "reads the diff below, then comments `/jobcard approve {sha}`.",
+    ),
+    Reason.CHECKS: Wording(
+        "⏳",
+        "Waiting for checks",
+        "Pull request {pull_request} is open. Jobcard is waiting for {checks} on {commit}.",
+        "CI",
+        "reports, and Jobcard marks the pull request ready if all is well.",
+    ),
+    Reason.REVIEW: Wording(
+        "✅",
+        "Ready for review",
+        "Pull request {pull_request} passed {passed} on {commit}.",
+        _MAINTAINER,
+        "reviews and merges it.",
+    ),
+    Reason.UNVERIFIED: Wording(
+        "⚠️",
+        "Draft is unverified",
+        "Nothing has tested pull request {pull_request}: "
+        "this repository has no `verify` commands and no CI ran.",
+        _MAINTAINER,
+        "tests and reviews it.",
+    ),
+    Reason.KEPT_AS_DRAFT: Wording(
+        "✋",
+        "Kept as a draft",
+        "Someone turned pull request {pull_request} back into a draft.",
+        _MAINTAINER,
+        "marks it ready when it is.",
+    ),
+    Reason.TAKEN_OVER: Wording(
+        "👤",
+        "In review, with new commits",
+        "Someone else pushed to pull request {pull_request}. Jobcard has not verified {detail}.",
+        _MAINTAINER,
+        "reviews and merges it.",
+    ),
+    Reason.CONFIG_INVALID: Wording(
+        "⛔",
+        "The configuration has a mistake",
+        "Jobcard cannot use `.github/jobcard.yml`:\n\n{lines}",
+        _MAINTAINER,
+        "fixes it on the default branch. Jobcard then carries on by itself.",
+    ),
+    Reason.TASK_UNAVAILABLE: Wording(
+        "⛔",
+        "Cannot start",
+        "{own_words}",
+        _MAINTAINER,
+        "removes the label and adds it again, once the issue and the repository are ready.",
+    ),
+    Reason.EARLIER_PULL_REQUEST: Wording(
+        "✋",
+        "An earlier pull request is still open",
+        "Jobcard keeps one pull request open for an issue, and #{own_words} is that one.",
+        _MAINTAINER,
+        "closes it. Jobcard then starts afresh.",
+    ),
+    Reason.SETUP_FAILED: Wording(
+        "⛔",
+        "Setup failed",
+        "The repository's `setup` failed before any change was made: {detail}.",
+        _MAINTAINER,
+        f"fixes it. To go on, {_RETRY}.",
+    ),
+    Reason.VERIFIER_INCONCLUSIVE: Wording(
+        "⛔",
+        "Could not verify",
+        "`verify` gave no verdict, twice: {detail}. That does not show that the change is wrong.",
+        _MAINTAINER,
+        f"checks the `verify` commands. To go on, {_RETRY}.",
+    ),
+    Reason.INFRASTRUCTURE: Wording(
+        "⛔",
+        "Jobcard could not run",
+        "Its own machinery failed repeatedly: {detail}.",
+        _OPERATOR,
+        f"checks Jobcard's log. To go on, a maintainer can {_RETRY}.",
+    ),
+    Reason.BRANCH_UNFINISHED: Wording(
+        "⛔",
+        "The branch needs more work",
+        "Jobcard has no accepted change for {branch}: {detail}.",
+        _MAINTAINER,
+        f"finishes it or closes its pull request. For more attempts, {_RETRY}.",
+    ),
+    Reason.REFUSED_BY_GITHUB: Wording(
+        "⛔",
+        "GitHub refused the change",
+        "GitHub said:\n\n{lines}",
+        _MAINTAINER,
+        f"removes the cause. To send the same change again, {_RESOLVE}; for a new one, {_RETRY}.",
+    ),
+    Reason.CHECKS_FAILED: Wording(
+        "❌",
+        "Checks failed",
+        "{checks} failed on {commit} in pull request {pull_request}.",
+        _MAINTAINER,
+        f"re-runs the check or closes the pull request. For another attempt, {_RETRY}.",
+    ),
+    Reason.CHECKS_INCONCLUSIVE: Wording(
+        "⚠️",
+        "Checks gave no verdict",
+        "{checks} ended with no result on {commit} in pull request {pull_request}.",
+        _MAINTAINER,
+        "re-runs or approves the check. Jobcard then carries on by itself.",
+    ),
+    Reason.CHECKS_MISSING: Wording(
+        "⚠️",
+        "Checks have not started",
+        "Jobcard expected {checks} on {commit} in pull request {pull_request}.",
+        _MAINTAINER,
+        "starts CI, or reviews the pull request without it. "
+        "If no CI runs on pull requests here, set `checks: {{required: []}}`.",
+    ),
+    Reason.CONFLICT: Wording(
+        "⚠️",
+        "The pull request has a conflict",
+        "Pull request {pull_request} no longer merges cleanly.",
+        _MAINTAINER,
+        f"resolves the conflict. To start from today's code, close it and {_RETRY}.",
+    ),
+    Reason.ARCHIVED: Wording(
+        "⛔", "Paused", "The repository is archived.", _MAINTAINER, "unarchives it."
+    ),
+    Reason.NO_ACCESS: Wording(
+        "⛔",
+        "Paused",
+        "Jobcard cannot reach the repository: {detail}.",
+        "The repository's owner",
+        "restores the App's installation.",
+    ),
+    Reason.INTERNAL_ERROR: Wording(
+        "⛔",
+        "Jobcard hit an error",
+        "Its own code failed on this issue: {detail}.",
+        _OPERATOR,
+        "checks Jobcard's log. It keeps trying meanwhile.",
+    ),
+    Reason.FOREIGN_COMMIT: Wording(
+        "✋",
+        "Someone else changed the branch",
+        "{branch} is now at {detail}, which Jobcard did not put there and will not overwrite.",
+        _MAINTAINER,
+        f"takes it from here. To have Jobcard verify that commit and carry on, {_RESOLVE}.",
+    ),
+    Reason.IN_DOUBT: Wording(
+        "❓",
+        "Unsure what GitHub did",
+        "GitHub has not confirmed a write ({detail}), and sending it blindly could repeat it.",
+        _US,
+        f"keeps looking. If this lasts, a maintainer can {_RESOLVE} to have it sent again.",
+    ),
+    Reason.MERGED: Wording(
+        "🎉", "Merged", "Pull request {pull_request} was merged.", _NOBODY, "needs to act."
+    ),
+    Reason.ATTEMPTS_EXHAUSTED: Wording(
+        "❌",
+        "No fix found",
+        "Every attempt was rejected, the last because: {detail}. Nothing was pushed.",
+        _MAINTAINER,
+        f"adds guidance or fixes it by hand. For more attempts, {_RETRY}.",
+    ),
+    Reason.NO_CHANGE: Wording(
+        "🤷",
+        "No change",
+        "The agent changed no files, so there is no pull request.",
+        _MAINTAINER,
+        f"decides whether a change is needed. To try again, add guidance and {_RETRY}.",
+    ),
+    Reason.STOPPED: Wording("⏹️", "Stopped", "A maintainer stopped it.{left}", _NOBODY, _AGAIN),
+    Reason.UNLABELLED: Wording("⏹️", "Cancelled", "The label was removed.{left}", _NOBODY, _AGAIN),
+    Reason.ISSUE_CLOSED: Wording(
+        "⏹️", "Cancelled", "The issue was closed.{left}", _NOBODY, "needs to act."
+    ),
+    Reason.ISSUE_GONE: Wording(
+        "⏹️", "Cancelled", "The issue was moved or deleted.{left}", _NOBODY, "needs to act."
+    ),
+    Reason.DECLINED: Wording(
+        "⏹️", "Declined", "Pull request {pull_request} was closed unmerged.", _NOBODY, _AGAIN
+    ),
+    Reason.BRANCH_DELETED: Wording("⏹️", "Cancelled", "{branch} was deleted.", _NOBODY, _AGAIN),
+    Reason.SUPERSEDED: Wording(
+        "⏹️", "Superseded", "A later round took its place.", _NOBODY, "needs to act."
+    ),
+}

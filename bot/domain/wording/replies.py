@@ -1,0 +1,49 @@
+"""Jobcard's answers to commands, and its other short sentences."""
+
+from bot.domain.foreign_text import span
+
+NEEDS_WRITE_ACCESS = "Nothing was done: that command needs write access to this repository."
+NOTHING_RUNNING = "Nothing was done: Jobcard is not working on this issue."
+NOTHING_TO_APPROVE = "Nothing was done: no change is waiting for approval."
+NOTHING_TO_RESOLVE = "Nothing was done: Jobcard is in no doubt about this issue."
+ALREADY_WORKING = "Nothing was done: Jobcard is already working on this issue."
+ALREADY_IN_REVIEW = (
+    "Nothing was done: the pull request is in review. "
+    "To start again, close it and comment `/jobcard retry`."
+)
+RESOLVE_FIRST = "Nothing was done: the card names a doubt. Settle it with `/jobcard resolve`."
+ISSUE_IS_CLOSED = "Nothing was done: the issue is closed. Reopen it first."
+EMPTY_REPOSITORY = "The default branch has no commits."
+TEXT_IS_GONE = "GitHub no longer has the issue's text as it stood when the label was added."
+
+
+def help_text(label: str) -> str:
+    return (
+        f"Add the {span(label)} label and Jobcard has a coding agent work on the issue, verifies "
+        "the result and opens one pull request. Removing the label cancels.\n\n"
+        "| Command | What it does | Who |\n|---|---|---|\n"
+        "| `/jobcard status` | Says where the work stands | anyone |\n"
+        "| `/jobcard help` | Shows this | anyone |\n"
+        "| `/jobcard stop` | Cancels the work | write access |\n"
+        "| `/jobcard retry` | Tries again, with the guidance added since | write access |\n"
+        "| `/jobcard approve SHA` | Lets the change on the card be pushed | write access |\n"
+        "| `/jobcard resolve` | Settles a doubt that the card names | write access |"
+    )
+
+
+def unknown_command(name: str, label: str) -> str:
+    return f"Nothing was done: {span(name, 40)} is not a command.\n\n{help_text(label)}"
+
+
+def no_work(label: str) -> str:
+    return (
+        "Jobcard is not working on this issue. "
+        f"It starts when someone with write access adds the {span(label)} label."
+    )
+
+
+def wrong_commit(waiting: str) -> str:
+    return (
+        "Nothing was approved: name the commit that you read, by 7 characters or more. "
+        f"For the one on the card, comment `/jobcard approve {waiting}`."
+    )

@@ -1,0 +1,73 @@
+# Every kind of write that Jobcard makes on GitHub. The scheduler and the publisher load this.
+#
+# After any doubt the publisher looks up. If it finds nothing once the lag has passed, the
+# scheduler reads the issue afresh and may intend the effect again. `resend` says why that is safe:
+#   refused_by_github  GitHub rejects a second copy
+#   idempotent         a second copy changes nothing
+#   converged          a second copy can appear, and is then removed or hidden
+# After `max_failures`, an effect that gates work parks it as unknown_external_state.
+
+push:
+  perform: git push, with a lease on the commit that the branch is expected at
+  look_up: the branch is at the commit
+  resend: refused_by_github
+  max_failures: 8
+  gates_work: true
+
+pull_request:
+  perform: open a draft pull request from the derived branch
+  look_up: a pull request from that branch exists, in any state
+  # GitHub rejects a second one only while the first is open, and perhaps not in a race.
+  resend: converged
+  max_failures: 5
+  gates_work: true
+
+check_run:
+  perform: post a completed check run whose external id is the effect's id
+  look_up: one of the App's check runs on the commit has that external id
+  # GitHub shows only the latest run of a name, and both would say the same.
+  resend: converged
+  max_failures: 8
+  gates_work: true
+
+ready:
+  perform: mark the pull request ready for review, if the branch is still at the commit
+  look_up: the pull request is not a draft
+  resend: idempotent
+  max_failures: 8
+  gates_work: true
+
+comment:
+  perform: post the card, or a reply to a command, with the effect's id in its marker
+  look_up: a comment by the App starts with that marker
+  resend: converged
+  max_failures: 12
+  gates_work: false
+
+comment_edit:
+  perform: replace the card's text
+  look_up: the card starts with the marker of that text
+  resend: idempotent
+  max_failures: 20
+  gates_work: false
+
+reaction:
+  perform: add a thumbs-up to a command that was obeyed
+  look_up: the App's reaction is on the comment
+  resend: idempotent
+  max_failures: 5
+  gates_work: false
+
+duplicate_comment:
+  perform: delete the later of two comments by the App with one marker
+  look_up: the comment is gone
+  resend: idempotent
+  max_failures: 8
+  gates_work: false
+
+duplicate_pull_request:
+  perform: close the later of two pull requests by the App from one branch
+  look_up: the pull request is closed
+  resend: idempotent
+  max_failures: 8
+  gates_work: false
