@@ -1,0 +1,45 @@
+"""Candidates' bytes. They live here so that no recovery needs a worker's disk."""
+
+from sqlalchemy import ColumnElement, func, select
+
+from bot.domain.artifacts import Artifact, Candidate
+from bot.domain.records import Preview
+from bot.ledger.database import Transaction
+from bot.ledger.tables import artifacts
+
+_PREVIEW_CHARACTERS = 40_000
+
+
+def _this(work_id: str, commit: str) -> ColumnElement[bool]:
+    return (artifacts.c.work_id == work_id) & (artifacts.c.artifact_version == commit)
+
+
+async def store(tx: Transaction, work_id: str, candidate: Candidate) -> None:
+    artifact = candidate.artifact
+    row = {
+        "work_id": work_id,
+        "artifact_version": artifact.commit,
+        "tree": artifact.tree,
+        "base": artifact.base,
+        "paths": [change.path for change in candidate.changes],
+        "diff_is_whole": candidate.diff_is_whole,
+        "diff": candidate.diff,
+        "pack": artifact.pack,
+    }
+    await tx.store(artifacts, [row], overwrite=False)
+
+
+async def get(tx: Transaction, work_id: str, commit: str) -> Artifact:
+    columns = select(artifacts.c.tree, artifacts.c.base, artifacts.c.pack)
+    row = (await tx.execute(columns.where(_this(work_id, commit)))).one()
+    return Artifact(commit, row.tree, row.base, row.pack)
+
+
+async def preview(
+    tx: Transaction, work_id: str, commit: str, characters: int = _PREVIEW_CHARACTERS
+) -> Preview:
+    start = func.substr(artifacts.c.diff, 1, characters + 1).label("start")
+    columns = select(artifacts.c.paths, artifacts.c.diff_is_whole, start)
+    row = (await tx.execute(columns.where(_this(work_id, commit)))).one()
+    is_whole = row.diff_is_whole and len(row.start) <= characters
+    return Preview(tuple(row.paths), row.start[:characters], is_whole)

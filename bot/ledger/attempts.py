@@ -1,0 +1,216 @@
+"""Attempts, their leases, and the fence that every write by a worker must pass."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlalchemy import ColumnElement, exists, select, update
+
+from bot.domain import identities
+from bot.domain.artifacts import Candidate
+from bot.domain.inputs import Manifest
+from bot.domain.lifecycles import AttemptState, Cause, Reason, WorkState
+from bot.domain.records import Attempt, Event, Installed, IssueKey, Verification, Work, work_event
+from bot.ledger import artifacts, events, issues, repositories, tables, works
+from bot.ledger.database import Transaction
+from bot.ledger.rows import from_row, key_of, to_row
+from bot.ledger.tables import attempts
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A worker's authority: this attempt, in this epoch."""
+
+    key: IssueKey
+    installed: Installed
+    work: Work
+    attempt: Attempt
+    manifest: Manifest
+    earlier: tuple[Attempt, ...]
+
+
+@dataclass(frozen=True)
+class Ending:
+    cause: Cause
+    summary: str = ""
+    output: str = ""
+    claim: str | None = None
+    verifications: Sequence[Verification] = ()
+
+
+async def of_work(tx: Transaction, work_id: str) -> tuple[Attempt, ...]:
+    made = select(attempts).where(attempts.c.work_id == work_id).order_by(attempts.c.number)
+    return tuple(from_row(Attempt, row) for row in await tx.execute(made))
+
+
+async def claim(tx: Transaction, executor: str, agent: str, lease_seconds: float) -> Claim | None:
+    key = await works.next_in_line(tx)
+    # Read again under the lock: the row that put it in line may have changed since.
+    work = await works.latest(tx, key) if key else None
+    if key is None or work is None or work.state is not WorkState.ELIGIBLE:
+        return None
+    assert work.input_state_id
+    await issues.lock(tx, key)
+    earlier = await of_work(tx, work.work_id)
+    number = len(earlier) + 1
+    attempt = Attempt(
+        attempt_id=identities.attempt_id(work.work_id, number, executor),
+        work_id=work.work_id,
+        number=number,
+        epoch=work.epoch + (work.executor != executor),
+        ask=work.ask,
+        input_state_id=work.input_state_id,
+        executor=executor,
+        agent=agent,
+        state=AttemptState.CREATED,
+        started_at=tx.now,
+    )
+    work = replace(
+        work,
+        reason=Reason.WORKING,
+        detail="",
+        since=tx.now,
+        epoch=attempt.epoch,
+        executor=executor,
+        attempt_id=attempt.attempt_id,
+    )
+    await works.store(tx, key, [work])
+    await tx.store(attempts, [{**to_row(attempt), "lease_until": tx.now + lease_seconds}])
+    logged = [
+        work_event(work, "work", executor, work.state, work.reason),
+        work_event(work, "attempt", executor, attempt.state),
+    ]
+    await events.append(tx, key, logged)
+    await issues.wake(tx, [key])
+    installed = await repositories.get(tx, key.repository_id)
+    manifest = await works.manifest(tx, attempt.input_state_id)
+    return Claim(key, installed, work, attempt, manifest, earlier)
+
+
+def is_current_epoch(attempt: Attempt) -> ColumnElement[bool]:
+    return tables.work.c.epoch == attempt.epoch
+
+
+def is_current_attempt(attempt: Attempt) -> ColumnElement[bool]:
+    return tables.work.c.attempt_id == attempt.attempt_id
+
+
+async def _fenced(
+    tx: Transaction, key: IssueKey, attempt: Attempt, what: str, values: dict[str, Any]
+) -> bool:
+    """Write to the attempt only while it holds the work. A refusal is recorded."""
+    holds_work = exists().where(
+        tables.work.c.work_id == attempt.work_id,
+        is_current_epoch(attempt),
+        is_current_attempt(attempt),
+    )
+    write = update(attempts).where(attempts.c.attempt_id == attempt.attempt_id, holds_work)
+    if (await tx.execute(write.values(values))).rowcount:
+        return True
+    epoch = select(tables.work.c.epoch).where(tables.work.c.work_id == attempt.work_id)
+    is_same_epoch = (await tx.execute(epoch)).scalar() == attempt.epoch
+    why = "replaced_attempt" if is_same_epoch else "old_epoch"
+    await events.append(tx, key, [_event(attempt, "refusal", why, what)])
+    return False
+
+
+def _event(attempt: Attempt, kind: str, state: str, detail: str = "", actor: str = "") -> Event:
+    return Event(
+        kind=kind,
+        actor=actor or attempt.executor,
+        state=state,
+        work_id=attempt.work_id,
+        attempt_id=attempt.attempt_id,
+        input_state_id=attempt.input_state_id,
+        epoch=attempt.epoch,
+        detail=detail,
+    )
+
+
+async def heartbeat(tx: Transaction, held: Claim, lease_seconds: float) -> bool:
+    await issues.revision(tx, held.key)
+    lease = {"lease_until": tx.now + lease_seconds}
+    return await _fenced(tx, held.key, held.attempt, "heartbeat", lease)
+
+
+async def advance(tx: Transaction, held: Claim, state: AttemptState, **values: Any) -> bool:
+    await issues.lock(tx, held.key)
+    if not await _fenced(tx, held.key, held.attempt, state, {"state": state, **values}):
+        return False
+    detail = values.get("artifact_version", "")
+    await events.append(tx, held.key, [_event(held.attempt, "attempt", state, detail)])
+    return True
+
+
+async def submit(
+    tx: Transaction, held: Claim, candidate: Candidate, words: str, gate: Verification | None
+) -> bool:
+    """Store a candidate with the gate's verdict, so that one is never without the other."""
+    commit = candidate.artifact.commit
+    ready = AttemptState.OUTCOME_READY
+    if not await advance(tx, held, ready, artifact_version=commit, claim=words):
+        return False
+    await artifacts.store(tx, held.work.work_id, candidate)
+    await _record_verdicts(tx, held.key, held.attempt, [gate] if gate else [])
+    await issues.wake(tx, [held.key])
+    return True
+
+
+async def end(tx: Transaction, held: Claim, ending: Ending) -> bool:
+    await issues.lock(tx, held.key)
+    return await _end(tx, held.key, held.attempt, ending)
+
+
+async def _end(
+    tx: Transaction, key: IssueKey, attempt: Attempt, ending: Ending, actor: str = ""
+) -> bool:
+    cause = ending.cause
+    values = {
+        "state": cause.state,
+        "cause": cause,
+        "summary": ending.summary,
+        "output": ending.output,
+        "ended_at": tx.now,
+        "lease_until": None,
+        **({} if ending.claim is None else {"claim": ending.claim}),
+    }
+    if not await _fenced(tx, key, attempt, f"result: {cause}", values):
+        return False
+    this_work = tables.work.c.work_id == attempt.work_id
+    await tx.execute(update(tables.work).where(this_work).values(attempt_id=None))
+    await _record_verdicts(tx, key, attempt, ending.verifications)
+    await events.append(tx, key, [_event(attempt, "attempt", cause.state, cause, actor)])
+    await issues.wake(tx, [key])
+    return True
+
+
+async def _record_verdicts(
+    tx: Transaction, key: IssueKey, attempt: Attempt, verifications: Sequence[Verification]
+) -> None:
+    await tx.store(tables.verifications, [to_row(each) for each in verifications], overwrite=False)
+    logged = [
+        _event(attempt, "verification", each.verdict, f"{each.verifier} on {each.artifact_version}")
+        for each in verifications
+    ]
+    await events.append(tx, key, logged)
+
+
+async def expire_one(tx: Transaction) -> bool:
+    """End one attempt whose worker has stopped renewing its lease."""
+    owner = tables.work.c
+    expired = (
+        select(attempts, owner.repository_id, owner.issue_number)
+        .join(tables.work, owner.work_id == attempts.c.work_id)
+        .where(attempts.c.lease_until <= tx.now)
+        .order_by(attempts.c.lease_until, attempts.c.attempt_id)
+        .limit(1)
+    )
+    row = (await tx.execute(expired)).first()
+    if row is None:
+        return False
+    await issues.lock(tx, key_of(row))
+    # A heartbeat may have come in before the lock was ours.
+    if (await tx.execute(expired.where(attempts.c.attempt_id == row.attempt_id))).first():
+        ending = Ending(Cause.LEASE_EXPIRED, "its worker stopped answering")
+        return await _end(tx, key_of(row), from_row(Attempt, row), ending, "sweeper")
+    return True

@@ -1,0 +1,110 @@
+"""Which issues are due a look. An issue's row is also the lock on all of its records."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, case, func, select, update
+
+from bot.domain.records import IssueKey
+from bot.ledger.database import Topic, Transaction
+from bot.ledger.rows import key_of, key_values, of_issue
+from bot.ledger.tables import acts, issues
+
+
+@dataclass(frozen=True)
+class Look:
+    key: IssueKey
+    wakes: int
+    failures: int
+
+
+def _woken(now: float) -> dict[str, ColumnElement[int] | ColumnElement[float]]:
+    due_at = case((issues.c.due_at < now, issues.c.due_at), else_=now)
+    return {"wakes": issues.c.wakes + 1, "due_at": due_at}
+
+
+async def wake(tx: Transaction, keys: Iterable[IssueKey]) -> None:
+    """However many times an issue is woken, it is due one look."""
+    # Sorted, so that two transactions take these locks in one order.
+    ordered = sorted(set(keys), key=lambda key: (key.repository_id, key.number))
+    if not ordered:
+        return
+    fresh = {"revision": 0, "wakes": 1, "due_at": tx.now, "held_until": 0, "failures": 0}
+    statement = tx.insert(issues).on_conflict_do_update(
+        index_elements=issues.primary_key.columns, set_=_woken(tx.now)
+    )
+    await tx.execute(statement, [{**key_values(key), **fresh} for key in ordered])
+    tx.topics.add(Topic.LOOK)
+
+
+async def lock(tx: Transaction, key: IssueKey) -> None:
+    """Take the issue's lock to write its records, and void any decision being made on them."""
+    bumped = issues.c.revision + 1
+    await tx.execute(update(issues).where(of_issue(issues, key)).values(revision=bumped))
+
+
+async def lock_at(tx: Transaction, key: IssueKey, revision: int) -> bool:
+    """Take the lock only if nothing was written since `revision` was read."""
+    unchanged = update(issues).where(of_issue(issues, key), issues.c.revision == revision)
+    return (await tx.execute(unchanged.values(revision=revision + 1))).rowcount == 1
+
+
+async def revision(tx: Transaction, key: IssueKey) -> int:
+    """Holds writers off until the transaction ends, so that what is read next fits together."""
+    read = select(issues.c.revision).where(of_issue(issues, key)).with_for_update(read=True)
+    value: int = (await tx.execute(read)).scalar_one()
+    return value
+
+
+async def claim_look(tx: Transaction, lease_seconds: float) -> Look | None:
+    due = (
+        select(issues)
+        .where(issues.c.due_at <= tx.now, issues.c.held_until <= tx.now)
+        .order_by(issues.c.due_at, issues.c.repository_id, issues.c.issue_number)
+        .limit(1)
+        .with_for_update(skip_locked=True)
+    )
+    row = (await tx.execute(due)).first()
+    if row is None:
+        return None
+    look = Look(key_of(row), row.wakes, row.failures)
+    await hold(tx, look.key, lease_seconds, look.failures)
+    return look
+
+
+async def hold(tx: Transaction, key: IssueKey, seconds: float, failures: int) -> None:
+    """Leave the issue due, but let nobody look for a while."""
+    held = {"held_until": tx.now + seconds, "failures": failures}
+    await tx.execute(update(issues).where(of_issue(issues, key)).values(held))
+
+
+async def extend_look(tx: Transaction, key: IssueKey, seconds: float) -> None:
+    under_way = update(issues).where(of_issue(issues, key), issues.c.held_until > 0)
+    await tx.execute(under_way.values(held_until=tx.now + seconds))
+
+
+async def finish_look(tx: Transaction, look: Look, again_at: float | None) -> None:
+    due_at = case((issues.c.wakes == look.wakes, again_at), else_=issues.c.due_at)
+    done = {"due_at": due_at, "held_until": 0, "failures": 0}
+    await tx.execute(update(issues).where(of_issue(issues, look.key)).values(done))
+    tx.topics.add(Topic.LOOK)
+
+
+async def give_order(tx: Transaction, key: IssueKey, command: str) -> str:
+    """Queue an operator's command for the next look. Returns its key."""
+    await lock(tx, key)
+    given = await tx.execute(select(func.count()).where(of_issue(acts, key)))
+    order = f"order-{given.scalar_one() + 1}"
+    await tx.store(acts, [{**key_values(key), "key": order, "command": command, "at": tx.now}])
+    await wake(tx, [key])
+    return order
+
+
+async def outcome_of(tx: Transaction, key: IssueKey, act: str) -> str | None:
+    found = select(acts.c.outcome).where(of_issue(acts, key), acts.c.key == act)
+    return (await tx.execute(found)).scalar()
+
+
+async def is_due(tx: Transaction, key: IssueKey) -> bool:
+    found = select(issues.c.due_at).where(of_issue(issues, key), issues.c.due_at <= tx.now)
+    return (await tx.execute(found)).first() is not None

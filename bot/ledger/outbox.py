@@ -1,0 +1,96 @@
+"""Effects on their way to GitHub. A publisher's writes are fenced by its claim on the effect."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlalchemy import select, update
+
+from bot.domain.effects import Effect
+from bot.domain.lifecycles import EffectState
+from bot.domain.records import Event, Installed, IssueKey, work_event
+from bot.ledger import events, issues, repositories, tables, works
+from bot.ledger.database import Transaction
+from bot.ledger.rows import from_row, key_of
+from bot.ledger.tables import effects
+
+
+@dataclass(frozen=True)
+class Taken:
+    """An effect to send if it is `sending`, or to look up if it is `unknown`."""
+
+    key: IssueKey
+    installed: Installed
+    effect: Effect
+    publisher: str
+
+
+async def take(tx: Transaction, publisher: str, lease_seconds: float) -> Taken | None:
+    issue = tables.issues.c
+    same_issue = (issue.repository_id == effects.c.repository_id) & (
+        issue.issue_number == effects.c.issue_number
+    )
+    due = (
+        select(effects)
+        .join(tables.issues, same_issue)
+        .where(effects.c.due_at <= tx.now)
+        .order_by(effects.c.due_at, effects.c.effect_id)
+        .limit(1)
+        .with_for_update(skip_locked=True)
+    )
+    row = (await tx.execute(due)).first()
+    if row is None:
+        return None
+    key, found = key_of(row), from_row(Effect, row)
+    await issues.lock(tx, key)
+    changes: dict[str, Any] = {"claim": found.claim + 1, "due_at": tx.now + lease_seconds}
+    if found.state is EffectState.INTENDED:
+        changes.update(state=EffectState.SENDING, since=tx.now, reply="")
+    elif found.state is EffectState.SENDING:
+        reply = "its sender stopped answering"
+        changes.update(
+            state=EffectState.UNKNOWN, since=tx.now, failures=found.failures + 1, reply=reply
+        )
+        await issues.wake(tx, [key])
+    await tx.execute(update(effects).where(effects.c.effect_id == found.effect_id).values(changes))
+    installed = await repositories.get(tx, key.repository_id)
+    taken = Taken(key, installed, replace(found, **changes), publisher)
+    if taken.effect.state is not found.state:
+        await _log(tx, taken, "effect", taken.effect.state, taken.effect.reply)
+    return taken
+
+
+async def _fenced(tx: Transaction, taken: Taken, values: dict[str, Any]) -> bool | None:
+    """Whether the effect is outdated. None, and nothing written, when the claim has passed."""
+    held = (effects.c.effect_id == taken.effect.effect_id) & (effects.c.claim == taken.effect.claim)
+    write = update(effects).where(held).values(values).returning(effects.c.is_outdated)
+    return (await tx.execute(write)).scalar()
+
+
+async def postpone(tx: Transaction, taken: Taken, seconds: float) -> bool:
+    """Renews the lease, or sets the time of the next look-up."""
+    await issues.revision(tx, taken.key)
+    return await _fenced(tx, taken, {"due_at": tx.now + seconds}) is not None
+
+
+async def settle(tx: Transaction, taken: Taken, outcome: Effect, *, wakes: bool) -> bool:
+    await issues.lock(tx, taken.key)
+    names = ("state", "since", "due_at", "retry_at", "failures", "remote_id", "reply")
+    values = {name: getattr(outcome, name) for name in names}
+    # The claim ends here, so a renewal that is still on its way changes nothing.
+    is_outdated = await _fenced(tx, taken, {**values, "claim": outcome.claim + 1})
+    if is_outdated is None:
+        await _log(tx, taken, "refusal", "replaced_publisher", f"{outcome.state}, {outcome.reply}")
+        return False
+    await _log(tx, taken, "effect", outcome.state, outcome.reply)
+    if wakes or is_outdated:
+        await issues.wake(tx, [taken.key])
+    return True
+
+
+async def _log(tx: Transaction, taken: Taken, kind: str, state: str, reply: str) -> None:
+    effect = taken.effect
+    detail = f"{effect.kind}: {reply}".removesuffix(": ")
+    event = Event(kind, taken.publisher, state, effect_id=effect.effect_id, detail=detail)
+    if work := await works.latest(tx, taken.key):
+        event = work_event(work, kind, taken.publisher, state, detail, effect_id=effect.effect_id)
+    await events.append(tx, taken.key, [event])

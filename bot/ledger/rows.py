@@ -1,0 +1,43 @@
+"""Between the domain's records and the tables' rows."""
+
+from collections.abc import Hashable
+from functools import cache
+from typing import Any, TypeVar, cast
+
+from pydantic import TypeAdapter
+from sqlalchemy import ColumnElement, Row, Table, and_
+
+from bot.domain.records import IssueKey
+
+T = TypeVar("T")
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def from_values(kind: type[T], values: object) -> T:
+    record: T = _adapter(cast(Hashable, kind)).validate_python(values)
+    return record
+
+
+def from_row(kind: type[T], row: Row[Any]) -> T:
+    return from_values(kind, row._asdict())
+
+
+def to_row(record: object, key: IssueKey | None = None) -> dict[str, Any]:
+    values: dict[str, Any] = _adapter(cast(Hashable, type(record))).dump_python(record)
+    return {**values, **key_values(key)} if key else values
+
+
+def key_values(key: IssueKey) -> dict[str, int]:
+    return {"repository_id": key.repository_id, "issue_number": key.number}
+
+
+def key_of(row: Row[Any]) -> IssueKey:
+    return IssueKey(row.repository_id, row.issue_number)
+
+
+def of_issue(table: Table, key: IssueKey) -> ColumnElement[bool]:
+    return and_(table.c.repository_id == key.repository_id, table.c.issue_number == key.number)

@@ -1,0 +1,88 @@
+"""Reads all that the ledger knows about an issue, and writes a decision made on it."""
+
+from dataclasses import replace
+
+from sqlalchemy import func, select
+
+from bot.domain.effects import Effect
+from bot.domain.lifecycles import WorkState
+from bot.domain.records import Decision, IssueKey, Order, Snapshot, Verification, Work
+from bot.ledger import artifacts, attempts, events, issues, repositories, tables, works
+from bot.ledger.database import Topic, Transaction
+from bot.ledger.rows import from_row, key_values, of_issue, to_row
+
+
+async def load(tx: Transaction, key: IssueKey) -> Snapshot:
+    revision = await issues.revision(tx, key)
+    acts = tables.acts
+    act_rows = (await tx.execute(select(acts).where(of_issue(acts, key)).order_by(acts.c.at))).all()
+    effects = tables.effects
+    effect_rows = await tx.execute(
+        select(effects).where(of_issue(effects, key)).order_by(effects.c.effect_id)
+    )
+    snapshot = Snapshot(
+        key=key,
+        installed=await repositories.get(tx, key.repository_id),
+        now=tx.now,
+        revision=revision,
+        handled=frozenset(row.key for row in act_rows if row.outcome),
+        orders=tuple(Order(row.key, row.command) for row in act_rows if not row.outcome),
+        effects=tuple(from_row(Effect, row) for row in effect_rows),
+    )
+    work = await works.latest(tx, key)
+    if work is None:
+        return replace(snapshot, queue_place=await _queue_place(tx, None))
+    made = await attempts.of_work(tx, work.work_id)
+    commit = made[-1].artifact_version if made else None
+    return replace(
+        snapshot,
+        work=work,
+        manifest=await works.manifest(tx, work.input_state_id) if work.input_state_id else None,
+        attempts=made,
+        verifications=await verifications(tx, work.work_id) if commit else (),
+        preview=await artifacts.preview(tx, work.work_id, commit) if commit else None,
+        queue_place=await _queue_place(tx, work),
+    )
+
+
+async def verifications(tx: Transaction, work_id: str) -> tuple[Verification, ...]:
+    made = tables.attempts.c
+    found = select(tables.verifications).join(tables.attempts).where(made.work_id == work_id)
+    ordered = found.order_by(made.number, tables.verifications.c.verifier)
+    return tuple(from_row(Verification, row) for row in await tx.execute(ordered))
+
+
+async def _queue_place(tx: Transaction, work: Work | None) -> int:
+    """Its place in line, or the place that it would take."""
+    ahead = select(func.count()).where(tables.work.c.state == WorkState.ELIGIBLE)
+    if work and work.state is WorkState.ELIGIBLE:
+        ahead = ahead.where((work.since, work.work_id) > works.QUEUE_ORDER)
+    count: int = (await tx.execute(ahead)).scalar_one()
+    return count + 1
+
+
+async def commit(tx: Transaction, snapshot: Snapshot, decision: Decision) -> bool:
+    """False, with nothing written, when the issue's records changed since the snapshot."""
+    key = snapshot.key
+    if not await issues.lock_at(tx, key, snapshot.revision):
+        return False
+    manifests = [
+        {"input_state_id": each.input_state_id, "manifest": to_row(each)}
+        for each in decision.manifests
+    ]
+    await tx.store(tables.input_states, manifests, overwrite=False)
+    await works.store(tx, key, decision.works.values())
+    ended = [{**to_row(each), "lease_until": None} for each in decision.attempts.values()]
+    await tx.store(tables.attempts, ended)
+    await tx.store(tables.effects, [to_row(each, key) for each in decision.effects.values()])
+    handled = [
+        {**key_values(key), "key": act, "outcome": outcome, "at": tx.now}
+        for act, outcome in decision.handled.items()
+    ]
+    await tx.store(tables.acts, handled)
+    await events.append(tx, key, decision.events)
+    if decision.effects:
+        tx.topics.add(Topic.EFFECT)
+    if decision.works:
+        tx.topics.add(Topic.ATTEMPT)
+    return True

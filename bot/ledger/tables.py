@@ -1,0 +1,233 @@
+"""The schema. Times are seconds since 1970 on the ledger's clock."""
+
+import json
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+)
+
+
+class Json(TypeDecorator[Any]):
+    """JSON as escaped text, which both databases store whole, NUL characters and all."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str:
+        return json.dumps(value)
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
+        return json.loads(value)
+
+
+class Words(TypeDecorator[str]):
+    """Text from outside. PostgreSQL cannot hold a NUL, nor either database half a surrogate."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
+
+
+def _required(name: str, kind: Any, *constraints: Any) -> Column[Any]:
+    return Column(name, kind, *constraints, nullable=False)
+
+
+def _issue_key(*, primary_key: bool = False) -> list[Column[Any]]:
+    return [
+        Column(name, BigInteger, nullable=False, primary_key=primary_key)
+        for name in ("repository_id", "issue_number")
+    ]
+
+
+metadata = MetaData()
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("delivery_id", Words, primary_key=True),
+    _required("event", Words),
+    _required("received_at", Double),
+)
+
+repositories = Table(
+    "repositories",
+    metadata,
+    Column("repository_id", BigInteger, primary_key=True, autoincrement=False),
+    _required("installation_id", BigInteger),
+    _required("full_name", Words),
+    # By GitHub's clock: the sweeper has seen every change before this.
+    Column("swept_to", Double),
+)
+
+issues = Table(
+    "issues",
+    metadata,
+    *_issue_key(primary_key=True),
+    _required("revision", BigInteger),
+    # Counts reasons to look, so that one arriving during a look is not lost.
+    _required("wakes", BigInteger),
+    Column("due_at", Double),
+    # Nobody looks before this: a look is under way, or the last one failed.
+    _required("held_until", Double),
+    _required("failures", Integer),
+    Index("issues_due", "due_at"),
+)
+
+acts = Table(
+    "acts",
+    metadata,
+    *_issue_key(primary_key=True),
+    Column("key", Text, primary_key=True),
+    # An operator's order has a command, and no outcome until it is handled.
+    Column("command", Text),
+    Column("outcome", Text),
+    _required("at", Double),
+)
+
+input_states = Table(
+    "input_states",
+    metadata,
+    Column("input_state_id", Text, primary_key=True),
+    _required("manifest", Json),
+)
+
+work = Table(
+    "work",
+    metadata,
+    Column("work_id", Text, primary_key=True),
+    *_issue_key(),
+    _required("kind", Text),
+    _required("round", Integer),
+    _required("branch", Text),
+    _required("label", Words),
+    _required("ask", Text),
+    _required("asked_by", Words),
+    _required("state", Text),
+    _required("reason", Text),
+    _required("since", Double),
+    _required("detail", Words),
+    Column("input_state_id", Text, ForeignKey("input_states.input_state_id")),
+    Column("base_branch", Words),
+    _required("not_before", Double),
+    _required("epoch", Integer),
+    Column("executor", Text),
+    Column("attempt_id", Text),
+    Column("approved_commit", Text),
+    Column("head", Text),
+    _required("head_since", Double),
+    Column("pull_request", BigInteger),
+    UniqueConstraint("repository_id", "issue_number", "kind", "round", name="work_round"),
+    Index("work_queue", "state", "since"),
+    Index("work_head", "repository_id", "head"),
+    Index("work_pull_request", "repository_id", "pull_request"),
+)
+
+attempts = Table(
+    "attempts",
+    metadata,
+    Column("attempt_id", Text, primary_key=True),
+    _required("work_id", Text, ForeignKey("work.work_id")),
+    _required("number", Integer),
+    _required("epoch", Integer),
+    _required("ask", Text),
+    _required("input_state_id", Text, ForeignKey("input_states.input_state_id")),
+    _required("executor", Text),
+    _required("agent", Text),
+    _required("state", Text),
+    _required("started_at", Double),
+    Column("ended_at", Double),
+    Column("lease_until", Double),
+    Column("artifact_version", Text),
+    _required("claim", Words),
+    Column("cause", Text),
+    _required("summary", Words),
+    _required("output", Words),
+    UniqueConstraint("work_id", "number", name="attempts_number"),
+    Index("attempts_lease", "lease_until"),
+)
+
+artifacts = Table(
+    "artifacts",
+    metadata,
+    Column("work_id", Text, ForeignKey("work.work_id"), primary_key=True),
+    Column("artifact_version", Text, primary_key=True),
+    _required("tree", Text),
+    _required("base", Text),
+    _required("paths", Json),
+    _required("diff_is_whole", Boolean),
+    _required("diff", Words),
+    _required("pack", LargeBinary),
+)
+
+verifications = Table(
+    "verifications",
+    metadata,
+    Column("verification_id", Text, primary_key=True),
+    _required("attempt_id", Text, ForeignKey("attempts.attempt_id")),
+    _required("artifact_version", Text),
+    _required("input_state_id", Text, ForeignKey("input_states.input_state_id")),
+    _required("verifier", Text),
+    _required("verifier_version", Text),
+    _required("environment", Words),
+    _required("verdict", Text),
+    _required("summary", Words),
+    _required("output", Words),
+    Index("verifications_attempt", "attempt_id"),
+)
+
+effects = Table(
+    "effects",
+    metadata,
+    Column("effect_id", Text, primary_key=True),
+    *_issue_key(),
+    # No foreign key: a reply to a command can come before any work.
+    _required("work_id", Text),
+    _required("kind", Text),
+    _required("slot", Text),
+    _required("request", Json),
+    _required("state", Text),
+    _required("since", Double),
+    Column("due_at", Double),
+    Column("retry_at", Double),
+    _required("failures", Integer),
+    _required("claim", Integer),
+    _required("is_outdated", Boolean),
+    Column("remote_id", BigInteger),
+    _required("reply", Words),
+    Index("effects_due", "due_at"),
+    Index("effects_issue", "repository_id", "issue_number"),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("sequence", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    _required("at", Double),
+    *_issue_key(),
+    _required("kind", Text),
+    _required("actor", Words),
+    _required("state", Text),
+    Column("work_id", Text),
+    Column("attempt_id", Text),
+    Column("input_state_id", Text),
+    Column("epoch", Integer),
+    Column("effect_id", Text),
+    _required("detail", Words),
+    Index("events_issue", "repository_id", "issue_number", "sequence"),
+)

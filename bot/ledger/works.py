@@ -1,0 +1,64 @@
+"""Work items and their input states."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sqlalchemy import select, tuple_
+
+from bot.domain.inputs import Manifest
+from bot.domain.lifecycles import WorkState
+from bot.domain.records import IssueKey, Work
+from bot.ledger.database import Transaction
+from bot.ledger.rows import from_row, from_values, key_of, of_issue, to_row
+from bot.ledger.tables import input_states, issues, repositories, work
+
+QUEUE_ORDER = tuple_(work.c.since, work.c.work_id)
+
+
+@dataclass(frozen=True)
+class Listed:
+    key: IssueKey
+    repository: str
+    work: Work
+
+
+async def store(tx: Transaction, key: IssueKey, items: Iterable[Work]) -> None:
+    await tx.store(work, [{**to_row(item, key), "state": item.state} for item in items])
+
+
+async def latest(tx: Transaction, key: IssueKey) -> Work | None:
+    newest = select(work).where(of_issue(work, key)).order_by(work.c.round.desc()).limit(1)
+    row = (await tx.execute(newest)).first()
+    return from_row(Work, row) if row else None
+
+
+async def next_in_line(tx: Transaction) -> IssueKey | None:
+    """The issue whose work has waited longest, locked. One that another has locked is passed."""
+    same_issue = (issues.c.repository_id == work.c.repository_id) & (
+        issues.c.issue_number == work.c.issue_number
+    )
+    first = (
+        select(work.c.repository_id, work.c.issue_number)
+        .join(issues, same_issue)
+        .where(work.c.state == WorkState.ELIGIBLE, work.c.not_before <= tx.now)
+        .order_by(*QUEUE_ORDER.clauses)
+        .limit(1)
+        .with_for_update(of=issues, skip_locked=True)
+    )
+    row = (await tx.execute(first)).first()
+    return key_of(row) if row else None
+
+
+async def manifest(tx: Transaction, input_state_id: str) -> Manifest:
+    found = select(input_states.c.manifest).where(input_states.c.input_state_id == input_state_id)
+    return from_values(Manifest, (await tx.execute(found)).scalar_one())
+
+
+async def listing(tx: Transaction, key: IssueKey | None = None) -> list[Listed]:
+    named = (
+        select(work, repositories.c.full_name)
+        .join(repositories, repositories.c.repository_id == work.c.repository_id)
+        .order_by(repositories.c.full_name, work.c.issue_number, work.c.round)
+    )
+    rows = await tx.execute(named.where(of_issue(work, key)) if key else named)
+    return [Listed(key_of(row), row.full_name, from_row(Work, row)) for row in rows]

@@ -1,0 +1,243 @@
+"""The ledger's first format."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    _create_tables()
+    _make_events_append_only()
+
+
+def downgrade() -> None:
+    for table in (
+        "verifications",
+        "attempts",
+        "artifacts",
+        "work",
+        "repositories",
+        "issues",
+        "input_states",
+        "events",
+        "effects",
+        "deliveries",
+        "acts",
+    ):
+        op.drop_table(table)
+    if op.get_bind().dialect.name == "postgresql":
+        op.execute("DROP FUNCTION refuse_change")
+
+
+def _make_events_append_only() -> None:
+    message = "the event log is append-only"
+    if op.get_bind().dialect.name == "postgresql":
+        op.execute(
+            "CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS "
+            f"$$ BEGIN RAISE integrity_constraint_violation USING MESSAGE = '{message}'; END $$"
+        )
+        op.execute(
+            "CREATE TRIGGER events_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON events "
+            "EXECUTE FUNCTION refuse_change()"
+        )
+        return
+    for change in ("update", "delete"):
+        op.execute(
+            f"CREATE TRIGGER events_no_{change} BEFORE {change} ON events "
+            f"BEGIN SELECT RAISE(ABORT, '{message}'); END"
+        )
+
+
+def _create_tables() -> None:
+    op.create_table(
+        "acts",
+        sa.Column("repository_id", sa.BigInteger(), nullable=False),
+        sa.Column("issue_number", sa.BigInteger(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("command", sa.Text(), nullable=True),
+        sa.Column("outcome", sa.Text(), nullable=True),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("repository_id", "issue_number", "key"),
+    )
+    op.create_table(
+        "deliveries",
+        sa.Column("delivery_id", sa.Text(), nullable=False),
+        sa.Column("event", sa.Text(), nullable=False),
+        sa.Column("received_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("delivery_id"),
+    )
+    op.create_table(
+        "effects",
+        sa.Column("effect_id", sa.Text(), nullable=False),
+        sa.Column("repository_id", sa.BigInteger(), nullable=False),
+        sa.Column("issue_number", sa.BigInteger(), nullable=False),
+        sa.Column("work_id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("slot", sa.Text(), nullable=False),
+        sa.Column("request", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=True),
+        sa.Column("retry_at", sa.Double(), nullable=True),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("claim", sa.Integer(), nullable=False),
+        sa.Column("is_outdated", sa.Boolean(), nullable=False),
+        sa.Column("remote_id", sa.BigInteger(), nullable=True),
+        sa.Column("reply", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("effect_id"),
+    )
+    op.create_index("effects_due", "effects", ["due_at"], unique=False)
+    op.create_index("effects_issue", "effects", ["repository_id", "issue_number"], unique=False)
+    op.create_table(
+        "events",
+        sa.Column("sequence", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("repository_id", sa.BigInteger(), nullable=False),
+        sa.Column("issue_number", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("work_id", sa.Text(), nullable=True),
+        sa.Column("attempt_id", sa.Text(), nullable=True),
+        sa.Column("input_state_id", sa.Text(), nullable=True),
+        sa.Column("epoch", sa.Integer(), nullable=True),
+        sa.Column("effect_id", sa.Text(), nullable=True),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("sequence"),
+    )
+    op.create_index(
+        "events_issue", "events", ["repository_id", "issue_number", "sequence"], unique=False
+    )
+    op.create_table(
+        "input_states",
+        sa.Column("input_state_id", sa.Text(), nullable=False),
+        sa.Column("manifest", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("input_state_id"),
+    )
+    op.create_table(
+        "issues",
+        sa.Column("repository_id", sa.BigInteger(), nullable=False),
+        sa.Column("issue_number", sa.BigInteger(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("wakes", sa.BigInteger(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=True),
+        sa.Column("held_until", sa.Double(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("repository_id", "issue_number"),
+    )
+    op.create_index("issues_due", "issues", ["due_at"], unique=False)
+    op.create_table(
+        "repositories",
+        sa.Column("repository_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("installation_id", sa.BigInteger(), nullable=False),
+        sa.Column("full_name", sa.Text(), nullable=False),
+        sa.Column("swept_to", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("repository_id"),
+    )
+    op.create_table(
+        "work",
+        sa.Column("work_id", sa.Text(), nullable=False),
+        sa.Column("repository_id", sa.BigInteger(), nullable=False),
+        sa.Column("issue_number", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("round", sa.Integer(), nullable=False),
+        sa.Column("branch", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("ask", sa.Text(), nullable=False),
+        sa.Column("asked_by", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.Column("input_state_id", sa.Text(), nullable=True),
+        sa.Column("base_branch", sa.Text(), nullable=True),
+        sa.Column("not_before", sa.Double(), nullable=False),
+        sa.Column("epoch", sa.Integer(), nullable=False),
+        sa.Column("executor", sa.Text(), nullable=True),
+        sa.Column("attempt_id", sa.Text(), nullable=True),
+        sa.Column("approved_commit", sa.Text(), nullable=True),
+        sa.Column("head", sa.Text(), nullable=True),
+        sa.Column("head_since", sa.Double(), nullable=False),
+        sa.Column("pull_request", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["input_state_id"],
+            ["input_states.input_state_id"],
+        ),
+        sa.PrimaryKeyConstraint("work_id"),
+        sa.UniqueConstraint("repository_id", "issue_number", "kind", "round", name="work_round"),
+    )
+    op.create_index("work_head", "work", ["repository_id", "head"], unique=False)
+    op.create_index("work_pull_request", "work", ["repository_id", "pull_request"], unique=False)
+    op.create_index("work_queue", "work", ["state", "since"], unique=False)
+    op.create_table(
+        "artifacts",
+        sa.Column("work_id", sa.Text(), nullable=False),
+        sa.Column("artifact_version", sa.Text(), nullable=False),
+        sa.Column("tree", sa.Text(), nullable=False),
+        sa.Column("base", sa.Text(), nullable=False),
+        sa.Column("paths", sa.Text(), nullable=False),
+        sa.Column("diff_is_whole", sa.Boolean(), nullable=False),
+        sa.Column("diff", sa.Text(), nullable=False),
+        sa.Column("pack", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["work_id"],
+            ["work.work_id"],
+        ),
+        sa.PrimaryKeyConstraint("work_id", "artifact_version"),
+    )
+    op.create_table(
+        "attempts",
+        sa.Column("attempt_id", sa.Text(), nullable=False),
+        sa.Column("work_id", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("epoch", sa.Integer(), nullable=False),
+        sa.Column("ask", sa.Text(), nullable=False),
+        sa.Column("input_state_id", sa.Text(), nullable=False),
+        sa.Column("executor", sa.Text(), nullable=False),
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=False),
+        sa.Column("ended_at", sa.Double(), nullable=True),
+        sa.Column("lease_until", sa.Double(), nullable=True),
+        sa.Column("artifact_version", sa.Text(), nullable=True),
+        sa.Column("claim", sa.Text(), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=True),
+        sa.Column("summary", sa.Text(), nullable=False),
+        sa.Column("output", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["input_state_id"],
+            ["input_states.input_state_id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["work_id"],
+            ["work.work_id"],
+        ),
+        sa.PrimaryKeyConstraint("attempt_id"),
+        sa.UniqueConstraint("work_id", "number", name="attempts_number"),
+    )
+    op.create_index("attempts_lease", "attempts", ["lease_until"], unique=False)
+    op.create_table(
+        "verifications",
+        sa.Column("verification_id", sa.Text(), nullable=False),
+        sa.Column("attempt_id", sa.Text(), nullable=False),
+        sa.Column("artifact_version", sa.Text(), nullable=False),
+        sa.Column("input_state_id", sa.Text(), nullable=False),
+        sa.Column("verifier", sa.Text(), nullable=False),
+        sa.Column("verifier_version", sa.Text(), nullable=False),
+        sa.Column("environment", sa.Text(), nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=False),
+        sa.Column("summary", sa.Text(), nullable=False),
+        sa.Column("output", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["attempt_id"],
+            ["attempts.attempt_id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["input_state_id"],
+            ["input_states.input_state_id"],
+        ),
+        sa.PrimaryKeyConstraint("verification_id"),
+    )
+    op.create_index("verifications_attempt", "verifications", ["attempt_id"], unique=False)
