@@ -1,0 +1,136 @@
+"""The only writer to GitHub. It sends what is intended, and looks up what is in doubt."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import structlog
+
+from bot.domain import sending
+from bot.domain.effects import Effect, Push, Receipt
+from bot.domain.foreign_text import clean_log
+from bot.domain.lifecycles import EffectState
+from bot.domain.rules import Rules
+from bot.ledger import artifacts, outbox
+from bot.ledger.database import Ledger, Topic
+from bot.ledger.outbox import Taken
+from bot.ports import (
+    CodeHost,
+    Git,
+    HostUnavailableError,
+    InfrastructureError,
+    RefusedError,
+    RepositoryView,
+)
+from bot.services.leases import Lease, LeaseLostError
+from bot.services.service import Service
+
+log = structlog.get_logger()
+
+# Takes the time at which it is recorded, which is the ledger's to give.
+Outcome = Callable[[float], Effect]
+
+_REPLY_CHARACTERS = 2_000
+
+
+class Publisher(Service[Taken]):
+    topic = Topic.EFFECT
+    drain_seconds = 2
+
+    def __init__(
+        self, ledger: Ledger, host: CodeHost, git: Git, rules: Rules, lease: Lease, name: str
+    ) -> None:
+        super().__init__(ledger)
+        self._host = host
+        self._git = git
+        self._rules = rules
+        self._lease = lease
+        self._name = name
+
+    async def claim(self) -> Taken | None:
+        async with self.ledger.transaction() as tx:
+            return await outbox.take(tx, self._name, self._lease.seconds)
+
+    async def handle(self, taken: Taken) -> None:
+        is_in_doubt = taken.effect.state is EffectState.UNKNOWN
+        try:
+            outcome = await self._lease.keep(
+                partial(self._postpone, taken, self._lease.seconds),
+                self._look_up(taken) if is_in_doubt else self._send(taken),
+            )
+        except LeaseLostError:
+            return
+        await self._lease.outlast(partial(self._record, taken, outcome))
+
+    async def hand_over(self, taken: Taken) -> None:
+        await self._postpone(taken, 0)
+
+    async def _send(self, taken: Taken) -> Outcome:
+        effect = taken.effect
+        try:
+            receipt = await self._perform(taken, self._host.view(taken.installed))
+        except HostUnavailableError as error:
+            return partial(sending.unsent, effect, _gist(error), error.retry_after_seconds)
+        except RefusedError as error:
+            return partial(sending.refused, effect, _gist(error))
+        except Exception as error:
+            is_ours = not isinstance(error, InfrastructureError)
+            log.warning("a write is in doubt", effect_id=effect.effect_id, exc_info=is_ours)
+            return partial(sending.in_doubt, effect, _gist(error))
+        return partial(sending.committed, effect, receipt)
+
+    async def _perform(self, taken: Taken, view: RepositoryView) -> Receipt:
+        request = taken.effect.request
+        if not isinstance(request, Push):
+            return await view.perform(taken.effect.effect_id, request)
+        async with self.ledger.transaction() as tx:
+            artifact = await artifacts.get(tx, taken.effect.work_id, request.commit)
+        remote = await view.remote(may_push=True)
+        try:
+            result = await self._git.push(remote, artifact, request.branch, request.expected)
+        except InfrastructureError:
+            view.forget_tokens()
+            raise
+        if result.outcome == "stale":
+            # The next look sees where the branch is, and decides.
+            raise HostUnavailableError("the branch is not where it was expected")
+        if result.outcome == "refused":
+            raise RefusedError(403, result.message)
+        return Receipt(f"{request.branch} is at {request.commit}")
+
+    async def _look_up(self, taken: Taken) -> Outcome:
+        effect, view = taken.effect, self._host.view(taken.installed)
+        request = effect.request
+        async with self.ledger.transaction() as tx:
+            asked_at = tx.now
+        try:
+            if isinstance(request, Push):
+                is_there = await view.head(request.branch) == request.commit
+                receipt = Receipt("the branch is at the commit") if is_there else None
+            else:
+                receipt = await view.look_up(effect.effect_id, request)
+        except Exception as error:
+            is_ours = not isinstance(error, InfrastructureError)
+            log.warning("a look-up failed", effect_id=effect.effect_id, exc_info=is_ours)
+            return partial(sending.still_in_doubt, effect)
+        if receipt:
+            return partial(sending.committed, effect, receipt)
+        return partial(sending.not_found, effect, asked_at, self._rules.lag_seconds)
+
+    async def _record(self, taken: Taken, outcome: Outcome) -> None:
+        async with self.ledger.transaction() as tx:
+            effect = outcome(tx.now)
+            if replace(effect, due_at=taken.effect.due_at) == taken.effect:
+                await outbox.postpone(tx, taken, (effect.due_at or tx.now) - tx.now)
+                return
+            is_plain_success = effect.state is EffectState.COMMITTED and not effect.failures
+            wakes = self._rules.effects[effect.kind].gates_work or not is_plain_success
+            await outbox.settle(tx, taken, effect, wakes=wakes)
+
+    async def _postpone(self, taken: Taken, seconds: float) -> bool:
+        async with self.ledger.transaction() as tx:
+            return await outbox.postpone(tx, taken, seconds)
+
+
+def _gist(error: Exception) -> str:
+    return clean_log(str(error) or type(error).__name__, _REPLY_CHARACTERS)

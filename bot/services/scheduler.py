@@ -1,0 +1,105 @@
+"""Looks at one issue: reads the ledger, then GitHub, decides, and records the decision."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import structlog
+
+from bot.domain.observations import Observation, UnreadError
+from bot.domain.policy.decide import decide, decide_parked, decide_unseen
+from bot.domain.records import Decision, Snapshot
+from bot.domain.rules import Rules, backoff_seconds
+from bot.ledger import issues, repositories, snapshots
+from bot.ledger.database import Ledger, LedgerUnavailableError, Topic
+from bot.ledger.issues import Look
+from bot.ports import (
+    CodeHost,
+    HostUnavailableError,
+    InfrastructureError,
+    IssueGoneError,
+    NoAccessError,
+)
+from bot.services.leases import Lease
+from bot.services.service import Service
+
+log = structlog.get_logger()
+
+_CRASHES_BEFORE_PARKING = 3
+_SLOWEST_RETRY_SECONDS = 300
+
+
+class Scheduler(Service[Look]):
+    topic = Topic.LOOK
+
+    def __init__(self, ledger: Ledger, host: CodeHost, rules: Rules, lease: Lease) -> None:
+        super().__init__(ledger)
+        self._host = host
+        self._rules = rules
+        self._lease = lease
+
+    async def claim(self) -> Look | None:
+        async with self.ledger.transaction() as tx:
+            return await issues.claim_look(tx, self._lease.seconds)
+
+    async def handle(self, look: Look) -> None:
+        try:
+            await self._lease.keep(lambda: self._hold(look, self._lease.seconds), self._look(look))
+        except LedgerUnavailableError:
+            raise
+        except InfrastructureError as error:
+            log.warning("could not read the issue", issue=look.key, error=str(error))
+            wait = error.retry_after_seconds if isinstance(error, HostUnavailableError) else None
+            await self._back_off(look, wait)
+        except Exception as error:
+            log.exception("the look at an issue crashed", issue=look.key)
+            await self._back_off(look)
+            if look.failures + 1 >= _CRASHES_BEFORE_PARKING:
+                await self._park(look, type(error).__name__)
+
+    async def hand_over(self, look: Look) -> None:
+        await self._hold(look, 0)
+
+    async def _look(self, look: Look) -> None:
+        # The ledger is read first, so GitHub's answers are at least as new as the snapshot.
+        async with self.ledger.transaction() as tx:
+            snapshot = await snapshots.load(tx, look.key)
+        seen = Observation()
+        try:
+            decision = await self._decide(snapshot, seen)
+            installed = replace(snapshot.installed, full_name=seen.repository().full_name)
+        except (IssueGoneError, NoAccessError) as error:
+            conflict = "issue_gone" if isinstance(error, IssueGoneError) else "access_lost"
+            decision = decide_unseen(snapshot, self._rules, conflict, str(error))
+            installed = snapshot.installed
+        async with self.ledger.transaction() as tx:
+            if installed != snapshot.installed:
+                await repositories.remember(tx, [installed])
+            is_recorded = await snapshots.commit(tx, snapshot, decision)
+            await issues.finish_look(tx, look, decision.look_again_at if is_recorded else tx.now)
+
+    async def _decide(self, snapshot: Snapshot, seen: Observation) -> Decision:
+        view = self._host.view(snapshot.installed)
+        while True:
+            try:
+                return decide(snapshot, seen, self._rules)
+            except UnreadError as unread:
+                question = unread.question
+            name, arguments = question
+            seen.answers[question] = await getattr(view, name)(*arguments)
+
+    async def _hold(self, look: Look, seconds: float) -> bool:
+        async with self.ledger.transaction() as tx:
+            await issues.extend_look(tx, look.key, seconds)
+        return True
+
+    async def _back_off(self, look: Look, seconds: float | None = None) -> None:
+        failures = look.failures + 1
+        wait = backoff_seconds(failures, vars(look.key), most=_SLOWEST_RETRY_SECONDS)
+        async with self.ledger.transaction() as tx:
+            await issues.hold(tx, look.key, max(wait, seconds or 0), failures)
+
+    async def _park(self, look: Look, detail: str) -> None:
+        with suppress(Exception):  # The crash is logged; the records themselves may be its cause.
+            async with self.ledger.transaction() as tx:
+                snapshot = await snapshots.load(tx, look.key)
+                await snapshots.commit(tx, snapshot, decide_parked(snapshot, self._rules, detail))

@@ -1,0 +1,93 @@
+"""What the services share: claim one piece of work, handle it, and do so until told to stop."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from typing import ClassVar, Generic, TypeVar
+
+import structlog
+
+from bot.ledger.database import Ledger, LedgerUnavailableError, Topic
+
+log = structlog.get_logger()
+
+Item = TypeVar("Item")
+
+_POLL_SECONDS = 0.25
+_PAUSE_AFTER_FAILURE_SECONDS = 1
+
+
+class Service(ABC, Generic[Item]):
+    topic: ClassVar[Topic]
+    # How long what is under way may run on at shutdown, before it is handed over.
+    drain_seconds: ClassVar[float] = 0
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+
+    @abstractmethod
+    async def claim(self) -> Item | None: ...
+
+    @abstractmethod
+    async def handle(self, item: Item) -> None: ...
+
+    @abstractmethod
+    async def hand_over(self, item: Item) -> None:
+        """Give up an item whose handling was cut short, so that nobody waits out its lease."""
+
+    async def step(self) -> bool:
+        """Handle one item. False when none was due."""
+        item = await self.claim()
+        if item is not None:
+            await self.handle(item)
+        return item is not None
+
+    async def run(self, slots: int, stop: asyncio.Event) -> None:
+        bell = self.ledger.bells[self.topic]
+        running: dict[asyncio.Task[None], Item] = {}
+
+        def finished(task: asyncio.Task[None]) -> None:
+            running.pop(task, None)
+            bell.set()
+
+        while not stop.is_set():
+            bell.clear()
+            item = await self._claim_or_pause() if len(running) < slots else None
+            if item is None:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(bell.wait(), _POLL_SECONDS)
+                continue
+            task = asyncio.create_task(self._handle_alone(item))
+            running[task] = item
+            task.add_done_callback(finished)
+        if running:
+            await asyncio.wait(running, timeout=self.drain_seconds)
+        await asyncio.gather(*(self._cut_short(task, item) for task, item in running.items()))
+
+    async def _claim_or_pause(self) -> Item | None:
+        try:
+            return await self.claim()
+        except Exception as error:
+            self._report(error)
+            await asyncio.sleep(_PAUSE_AFTER_FAILURE_SECONDS)
+            return None
+
+    async def _handle_alone(self, item: Item) -> None:
+        """One item's failure stops nothing else. Its lease runs out, and it is taken again."""
+        try:
+            await self.handle(item)
+        except Exception as error:
+            self._report(error)
+
+    async def _cut_short(self, task: asyncio.Task[None], item: Item) -> None:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+        with suppress(LedgerUnavailableError):
+            await self.hand_over(item)
+
+    def _report(self, error: Exception) -> None:
+        service = type(self).__name__.lower()
+        if isinstance(error, LedgerUnavailableError):
+            log.warning("the ledger is unavailable", service=service, error=str(error))
+        else:
+            log.error("a step crashed", service=service, exc_info=error)

@@ -1,0 +1,100 @@
+"""Finds what no webhook reported, and attempts whose worker has died."""
+
+from dataclasses import dataclass
+
+import structlog
+
+from bot.domain.config import DEFAULT_LABEL
+from bot.domain.hints import Hint, IssueHint, PullRequestHint
+from bot.domain.identities import BRANCH_PREFIX, issue_of_branch
+from bot.domain.records import Installed
+from bot.domain.rules import Rules
+from bot.ledger import attempts, deliveries, repositories
+from bot.ledger.database import Ledger, Topic
+from bot.ports import CodeHost, InfrastructureError, RepositoryView
+from bot.services.service import Service
+
+log = structlog.get_logger()
+
+# With no record of a repository, this far back its closed issues may hold a card to finish.
+_FIRST_SWEEP_SECONDS = 7 * 24 * 3600
+# Lists trail their subjects more than single reads do.
+_OVERLAP_LAGS = 3
+
+
+@dataclass(frozen=True)
+class Sweep:
+    started_at: float
+
+
+class Sweeper(Service[Sweep]):
+    """Work that is under way needs no sweep: each look at it sets the time of the next."""
+
+    topic = Topic.SWEEP
+
+    def __init__(self, ledger: Ledger, host: CodeHost, rules: Rules) -> None:
+        super().__init__(ledger)
+        self._host = host
+        self._rules = rules
+        # None while a sweep is under way.
+        self.due_at: float | None = 0
+
+    async def claim(self) -> Sweep | None:
+        while True:
+            async with self.ledger.transaction() as tx:
+                if not await attempts.expire_one(tx):
+                    break
+        if self.due_at is None or tx.now < self.due_at:
+            return None
+        self.due_at = None
+        return Sweep(tx.now)
+
+    async def handle(self, sweep: Sweep) -> None:
+        try:
+            await self._sweep_all()
+        except InfrastructureError as error:
+            log.warning("could not list the App's repositories", error=str(error))
+        finally:
+            self.due_at = sweep.started_at + self._rules.sweep_seconds
+
+    async def hand_over(self, sweep: Sweep) -> None:
+        """A sweep holds nothing: the next one starts from the marks in the ledger."""
+
+    async def _sweep_all(self) -> None:
+        reachable = await self._host.installed()
+        async with self.ledger.transaction() as tx:
+            marks = await repositories.sweep_marks(tx)
+            changed = [each for each in reachable if each not in marks]
+            await repositories.remember(tx, changed)
+        by_id = {installed.repository_id: mark for installed, mark in marks.items()}
+        for installed in reachable:
+            try:
+                await self._sweep(installed, by_id.get(installed.repository_id))
+            except Exception as error:
+                is_bug = not isinstance(error, InfrastructureError)
+                name = installed.full_name
+                log.warning("could not sweep", repository=name, error=str(error), exc_info=is_bug)
+
+    async def _sweep(self, installed: Installed, mark: float | None) -> None:
+        view = self._host.view(installed)
+        next_mark = self._host.now() - _OVERLAP_LAGS * self._rules.lag_seconds
+        label = await _label(view)
+        since = mark or next_mark - _FIRST_SWEEP_SECONDS
+        numbers = set(await view.labelled_issues(label, since))
+        threads, has_comments = await view.threads_with_commands(mark or next_mark)
+        if mark is None:
+            numbers.update(await view.labelled_issues(label, None))
+            branches = await view.branches(BRANCH_PREFIX)
+            numbers.update(filter(None, map(issue_of_branch, branches)))
+        hints: list[Hint] = [IssueHint(installed, n, True) for n in sorted({*numbers, *threads})]
+        hints += [PullRequestHint(installed.repository_id, number) for number in threads]
+        # While nothing happens the mark stays, so the same URLs get free "not modified" replies.
+        if hints or has_comments or mark is None:
+            async with self.ledger.transaction() as tx:
+                await deliveries.follow(tx, hints)
+                await repositories.mark_swept(tx, installed.repository_id, next_mark)
+
+
+async def _label(view: RepositoryView) -> str:
+    head = await view.head((await view.repository()).default_branch)
+    return (await view.config(head)).label if head else DEFAULT_LABEL

@@ -1,0 +1,26 @@
+"""The HTTP routes of `jobcard serve`."""
+
+from aiohttp import web
+
+from bot.ledger.database import Ledger, LedgerUnavailableError
+from bot.services.intake import Intake
+from bot.web.webhook import MAX_BODY_BYTES, Webhook
+
+
+def build_app(ledger: Ledger, webhook_secret: str) -> web.Application:
+    async def healthz(_request: web.Request) -> web.Response:
+        return web.Response(text="ok\n")
+
+    async def readyz(_request: web.Request) -> web.Response:
+        try:
+            async with ledger.transaction():
+                return web.Response(text="ready\n")
+        except LedgerUnavailableError:
+            return web.Response(status=503, text="the ledger is unreachable\n")
+
+    # aiohttp refuses a body that reaches its limit, and ours is the largest that is allowed.
+    app = web.Application(client_max_size=MAX_BODY_BYTES + 1)
+    app.router.add_post("/webhook", Webhook(Intake(ledger), webhook_secret).receive)
+    app.router.add_get("/healthz", healthz)
+    app.router.add_get("/readyz", readyz)
+    return app

@@ -1,0 +1,142 @@
+"""Reads the few fields of a webhook that say where to look. All others are ignored."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field, ValidationError
+
+from bot.domain.commands import parse_command
+from bot.domain.hints import CommitHint, Hint, InstallationHint, IssueHint, PullRequestHint
+from bot.domain.identities import issue_of_branch
+from bot.domain.records import Installed
+
+_Id = Annotated[int, Field(ge=0, lt=2**63)]
+_Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
+
+
+class MalformedError(Exception):
+    pass
+
+
+class _Installation(BaseModel):
+    id: _Id
+
+
+class _Repository(BaseModel):
+    id: _Id
+    full_name: str
+
+
+class _Account(BaseModel):
+    type: str = ""
+
+
+class _Issue(BaseModel):
+    number: _Id
+    pull_request: dict[str, object] | None = None
+
+
+class _Comment(BaseModel):
+    body: str | None = None
+    user: _Account | None = None
+
+
+class _Head(BaseModel):
+    ref: str
+
+
+class _PullRequest(BaseModel):
+    number: _Id
+    head: _Head
+
+
+class _Check(BaseModel):
+    head_sha: _Commit
+
+
+class _Event(BaseModel):
+    def hint(self) -> Hint | None:
+        return None
+
+
+class _InstallationEvent(_Event):
+    installation: _Installation | None = None
+
+    def hint(self) -> Hint | None:
+        return InstallationHint(self.installation.id) if self.installation else None
+
+
+class _RepositoryEvent(_Event):
+    action: str = ""
+    installation: _Installation | None = None
+    repository: _Repository
+
+    def issue_hint(self, number: int | None, *, may_start_work: bool = False) -> Hint | None:
+        if self.installation is None or number is None:
+            return None
+        installed = Installed(self.repository.id, self.installation.id, self.repository.full_name)
+        return IssueHint(installed, number, may_start_work)
+
+
+class _IssuesEvent(_RepositoryEvent):
+    issue: _Issue
+
+    def hint(self) -> Hint | None:
+        return self.issue_hint(self.issue.number, may_start_work=self.action == "labeled")
+
+
+class _CommentEvent(_RepositoryEvent):
+    issue: _Issue
+    comment: _Comment
+
+    def hint(self) -> Hint | None:
+        is_by_bot = self.comment.user is not None and self.comment.user.type == "Bot"
+        if is_by_bot or not parse_command(self.comment.body or ""):
+            return None
+        if self.issue.pull_request is not None:
+            return PullRequestHint(self.repository.id, self.issue.number)
+        return self.issue_hint(self.issue.number, may_start_work=True)
+
+
+class _PullRequestEvent(_RepositoryEvent):
+    pull_request: _PullRequest
+
+    def hint(self) -> Hint | None:
+        return self.issue_hint(issue_of_branch(self.pull_request.head.ref))
+
+
+class _CheckRunEvent(_RepositoryEvent):
+    check_run: _Check
+
+    def hint(self) -> Hint | None:
+        # By commit: the payload's own list of pull requests is unreliable.
+        return CommitHint(self.repository.id, self.check_run.head_sha)
+
+
+class _StatusEvent(_RepositoryEvent):
+    sha: _Commit
+
+    def hint(self) -> Hint | None:
+        return CommitHint(self.repository.id, self.sha)
+
+
+_EVENTS: dict[str, type[_Event]] = {
+    "issues": _IssuesEvent,
+    "issue_comment": _CommentEvent,
+    "pull_request": _PullRequestEvent,
+    "check_run": _CheckRunEvent,
+    "status": _StatusEvent,
+    "repository": _InstallationEvent,
+    "installation": _InstallationEvent,
+    "installation_repositories": _InstallationEvent,
+}
+
+
+def hint_of(event: str, payload: bytes | str) -> Hint | None:
+    try:
+        return _EVENTS.get(event, _Event).model_validate_json(payload).hint()
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        if first["loc"]:
+            # An action that GitHub adds later may have another shape. The sweeper misses nothing.
+            return None
+        raise MalformedError(f"the body is not a JSON object: {first['msg']}") from error
