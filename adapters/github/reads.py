@@ -1,0 +1,219 @@
+"""What GitHub says now about one repository."""
+
+import base64
+from collections.abc import MutableMapping
+
+from adapters.github import payloads
+from adapters.github.api import MovedError
+from adapters.github.credentials import API_PERMISSIONS
+from adapters.github.payloads import GHOST, Json
+from adapters.github.session import Session
+from bot.domain.commands import parse_command
+from bot.domain.config import CONFIG_PATH, MAX_BYTES, BrokenConfig, Config, parse_config
+from bot.domain.observations import (
+    Act,
+    Check,
+    Issue,
+    PullRequest,
+    Repository,
+    RequiredCheck,
+    Revision,
+)
+from bot.ports import HostUnavailableError, IssueGoneError, RefusedError
+
+ConfigCache = MutableMapping[tuple[int, str], Config | BrokenConfig]
+
+_REVISIONS = """
+query($id: ID!) {
+  node(id: $id) {
+    ... on Issue {
+      body
+      lastEditedAt
+      userContentEdits(first: 100) {
+        totalCount
+        nodes { editedAt deletedAt diff editor { __typename login } }
+      }
+    }
+  }
+}
+"""
+_CONFIG_DIRECTORY, _, _CONFIG_NAME = CONFIG_PATH.rpartition("/")
+
+
+class Reads:
+    def __init__(self, session: Session, configs: ConfigCache) -> None:
+        self._github = session
+        self._configs = configs
+
+    async def repository(self) -> Repository:
+        data = await self._github.describe()
+        return Repository(data["full_name"], data["default_branch"], data["archived"])
+
+    async def issue(self, number: int) -> Issue:
+        try:
+            data = await self._github.get("/issues/{number}", number=number)
+        except MovedError:
+            name = self._github.full_name
+            if (await self._github.describe())["full_name"] != name:
+                raise
+            raise IssueGoneError("the issue was transferred") from None
+        except RefusedError as error:
+            if error.status == 410:
+                raise IssueGoneError("the issue was deleted") from error
+            raise
+        if "pull_request" in data:
+            raise IssueGoneError("it is a pull request")
+        return payloads.issue(data)
+
+    async def timeline(self, number: int) -> list[Act]:
+        return await self._acts("/issues/{number}/timeline{?per_page}", number)
+
+    async def comments(self, number: int) -> list[Act]:
+        return await self._acts("/issues/{number}/comments{?per_page}", number)
+
+    async def _acts(self, path: str, number: int) -> list[Act]:
+        bot_login = (await self._github.identity()).login
+        entries = await self._github.get_all(path, number=number)
+        return [act for entry in entries if (act := payloads.act(entry, number, bot_login))]
+
+    async def revisions(self, issue_node_id: str) -> list[Revision]:
+        credential = self._github.credential(API_PERMISSIONS)
+        data = await self._github.api.graphql(credential, _REVISIONS, {"id": issue_node_id})
+        return payloads.revisions(data["node"])
+
+    async def can_write(self, login: str) -> bool:
+        if login == GHOST or login.endswith("[bot]"):
+            return False
+        data = await self._github.find("/collaborators/{login}/permission", login=login)
+        return data is not None and data["permission"] in ("admin", "write")
+
+    async def head(self, branch: str) -> str | None:
+        data = await self._github.find("/git/ref/heads{/branch*}", branch=branch.split("/"))
+        return data["object"]["sha"] if data else None
+
+    async def branches(self, prefix: str) -> dict[str, str]:
+        refs = await self._github.find("/git/matching-refs/heads{/at*}", at=prefix.split("/"))
+        return {ref["ref"].removeprefix("refs/heads/"): ref["object"]["sha"] for ref in refs or ()}
+
+    async def config(self, commit: str) -> Config | BrokenConfig:
+        key = (self._github.repository_id, commit)
+        if key not in self._configs:
+            self._configs[key] = await self._read_config(commit)
+        return self._configs[key]
+
+    async def _read_config(self, commit: str) -> Config | BrokenConfig:
+        data = await self._contents(CONFIG_PATH, commit)
+        if data is None:
+            return await self._explain_absence(commit)
+        if not isinstance(data, dict) or data["type"] != "file":
+            return BrokenConfig("it is not a plain file")
+        # GitHub leaves the content out of a very large file's reply.
+        is_too_large = data["size"] > MAX_BYTES
+        return parse_config(
+            bytes(MAX_BYTES + 1) if is_too_large else base64.b64decode(data["content"])
+        )
+
+    async def _explain_absence(self, commit: str) -> Config | BrokenConfig:
+        """The defaults are weaker than most files, so a 404 alone is not enough to use them."""
+        top = await self._github.find("/git/trees/{commit}", commit=commit)
+        if top is None:
+            raise HostUnavailableError("GitHub does not show the default branch's commit yet")
+        if not any(entry["path"] == _CONFIG_DIRECTORY for entry in top["tree"]):
+            return Config()
+        listed = await self._contents(_CONFIG_DIRECTORY, commit)
+        names = [entry["name"] for entry in listed] if isinstance(listed, list) else []
+        if listed is None or _CONFIG_NAME in names:
+            raise HostUnavailableError("GitHub does not show the configuration yet")
+        for name in names:
+            if name.lower() in (_CONFIG_NAME, "jobcard.yaml"):
+                return BrokenConfig(f"the file is named {name}; rename it to {_CONFIG_NAME}")
+        return Config()
+
+    async def _contents(self, path: str, commit: str) -> Json | list[Json] | None:
+        found: Json | list[Json] | None = await self._github.find(
+            "/contents{/parts*}{?ref}", parts=path.split("/"), ref=commit
+        )
+        return found
+
+    async def has_workflows(self, commit: str) -> bool:
+        return bool(await self._contents(".github/workflows", commit))
+
+    async def pull_requests(self, branch: str) -> list[PullRequest]:
+        owner = self._github.full_name.partition("/")[0]
+        listed = await self._github.get_all(
+            "/pulls{?head,state,per_page}", head=f"{owner}:{branch}", state="all"
+        )
+        bot_login = (await self._github.identity()).login
+        return [
+            payloads.pull_request(data, bot_login)
+            for data in sorted(listed, key=lambda data: data["number"])
+            # GitHub ignores a filter that it does not understand.
+            if data["head"]["ref"] == branch
+            and (data["head"]["repo"] or {}).get("id") == self._github.repository_id
+        ]
+
+    async def pull_request(self, number: int) -> PullRequest | None:
+        data = await self._github.find("/pulls/{number}", number=number)
+        return payloads.pull_request(data, (await self._github.identity()).login) if data else None
+
+    async def checks(self, commit: str) -> list[Check]:
+        app_id = (await self._github.identity()).app_id
+        at = "/commits/{commit}"
+        runs = await self._github.get_all(
+            at + "/check-runs{?per_page}", "check_runs", commit=commit
+        )
+        statuses = await self._github.get_all(at + "/status{?per_page}", "statuses", commit=commit)
+        return [
+            *(payloads.check_run(run, app_id) for run in runs),
+            *(payloads.status(status, commit) for status in statuses),
+        ]
+
+    async def required_checks(self, branch: str) -> list[RequiredCheck]:
+        required = [
+            RequiredCheck(check["context"], check.get("integration_id"))
+            for rule in await self._rules(branch)
+            if rule["type"] == "required_status_checks"
+            for check in rule["parameters"]["required_status_checks"]
+        ]
+        data = await self._github.find("/branches{/branch*}", branch=branch.split("/"))
+        protection = ((data or {}).get("protection") or {}).get("required_status_checks") or {}
+        apps = {check["context"]: check["app_id"] for check in protection.get("checks", ())}
+        for name in {**dict.fromkeys(protection.get("contexts", ())), **apps}:
+            # -1 means that any App may report it.
+            required.append(RequiredCheck(name, None if apps.get(name) == -1 else apps.get(name)))
+        return list(dict.fromkeys(required))
+
+    async def _rules(self, branch: str) -> list[Json]:
+        path = "/rules/branches{/branch*}{?per_page}"
+        try:
+            return await self._github.get_all(path, branch=branch.split("/"))
+        except RefusedError as error:
+            # Older servers have no rulesets, and nor do private repositories on the free plan.
+            if error.status == 404 or "Upgrade to GitHub" in str(error):
+                return []
+            raise
+
+    async def labelled_issues(self, label: str, since: float | None) -> list[int]:
+        listed = await self._github.get_all(
+            "/issues{?labels,state,since,per_page}",
+            # The filter splits on commas, so such a label is matched here instead.
+            labels=None if "," in label else label,
+            state="open" if since is None else "all",
+            since=None if since is None else payloads.timestamp(since),
+        )
+        return [
+            data["number"]
+            for data in listed
+            if "pull_request" not in data and label.casefold() in payloads.issue(data).labels
+        ]
+
+    async def threads_with_commands(self, since: float) -> tuple[list[int], bool]:
+        listed = await self._github.get_all(
+            "/issues/comments{?since,per_page}", since=payloads.timestamp(since)
+        )
+        threads = {
+            int(data["issue_url"].rpartition("/")[2])
+            for data in listed
+            if (data["user"] or {}).get("type") != "Bot" and parse_command(data.get("body") or "")
+        }
+        return sorted(threads), bool(listed)

@@ -1,0 +1,75 @@
+"""Requests about one repository, with tokens that reach no other."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from adapters.github.api import Api
+from adapters.github.credentials import (
+    API_PERMISSIONS,
+    InstallationCredential,
+)
+from adapters.github.payloads import Json
+from bot.domain.records import Installed
+from bot.ports import NoAccessError, RefusedError
+
+
+@dataclass(frozen=True)
+class Identity:
+    app_id: int
+    login: str
+
+
+class Session:
+    def __init__(
+        self,
+        api: Api,
+        installed: Installed,
+        credential: Callable[[Mapping[str, str]], InstallationCredential],
+        identity: Callable[[], Awaitable[Identity]],
+    ) -> None:
+        self.api = api
+        self.repository_id = installed.repository_id
+        self.full_name = installed.full_name
+        self.credential = credential
+        self.identity = identity
+
+    async def describe(self) -> Json:
+        """Finds the repository by its id, so a rename or a reused name cannot mislead."""
+        path = "/installation/repositories{?per_page}"
+        try:
+            listed = await self.api.get_all(
+                self.credential(API_PERMISSIONS), path, {}, "repositories"
+            )
+        except RefusedError as error:
+            raise NoAccessError(str(error)) from error
+        found: Json | None = next((r for r in listed if r["id"] == self.repository_id), None)
+        if found is None:
+            raise NoAccessError("the App's installation no longer has this repository")
+        self.full_name = found["full_name"]
+        return found
+
+    async def get(self, path: str, **variables: Any) -> Any:
+        return await self.api.get(self.credential(API_PERMISSIONS), *self._at(path, variables))
+
+    async def find(self, path: str, **variables: Any) -> Any:
+        """None when it is not there."""
+        try:
+            return await self.get(path, **variables)
+        except RefusedError as error:
+            # 409: the repository has no commits.
+            if error.status in (404, 409):
+                return None
+            raise
+
+    async def get_all(self, path: str, key: str | None = None, **variables: Any) -> list[Any]:
+        credential = self.credential(API_PERMISSIONS)
+        return await self.api.get_all(credential, *self._at(path, variables), key)
+
+    async def send(self, method: str, path: str, data: Any = None, **variables: Any) -> Any:
+        credential = self.credential(API_PERMISSIONS)
+        return await self.api.send(credential, method, *self._at(path, variables), data)
+
+    def _at(self, path: str, variables: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+        owner, _, name = self.full_name.partition("/")
+        return "/repos/{owner}/{repo}" + path, {**variables, "owner": owner, "repo": name}
