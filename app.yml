@@ -1,0 +1,21 @@
+# The GitHub App's manifest. docs/operating.md says why each permission and event is needed.
+name: Jobcard
+description: Turns a labelled issue into one verified pull request.
+public: false
+
+default_permissions:
+  checks: write
+  contents: write
+  issues: write
+  metadata: read
+  pull_requests: write
+  statuses: read
+
+# Installation events are always sent.
+default_events:
+  - check_run
+  - issue_comment
+  - issues
+  - pull_request
+  - repository
+  - status

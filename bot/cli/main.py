@@ -1,0 +1,124 @@
+"""The command line. Each command imports what it needs, so that the others start quickly."""
+
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from bot.cli.errors import UsageError
+from bot.cli.roles import Role
+
+app = typer.Typer(
+    help="Turns a labelled GitHub issue into one verified pull request.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+config_app = typer.Typer(help="Work with .github/jobcard.yml.", no_args_is_help=True)
+app.add_typer(config_app, name="config")
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+IssueName = Annotated[str, typer.Argument(metavar="OWNER/REPO#N")]
+
+
+def _fail(message: str) -> NoReturn:
+    typer.echo("\n".join(f"jobcard: {line}" for line in message.splitlines()), err=True)
+    raise typer.Exit(1)
+
+
+def _run(command: Coroutine[Any, Any, None]) -> None:
+    import asyncio
+
+    try:
+        asyncio.run(command)
+    except UsageError as error:
+        _fail(str(error))
+
+
+@app.command()
+def demo(
+    as_json: AsJson = False,
+    repo: Annotated[
+        Path | None,
+        typer.Option(exists=True, file_okay=False, help="Use a copy of this git repository."),
+    ] = None,
+    task: Annotated[str | None, typer.Option(help="What the configured agent is to do.")] = None,
+) -> None:
+    """Run the whole job on a local stand-in for GitHub, with no account or key."""
+    if (repo is None) != (not task or not task.strip()):
+        _fail("--repo and --task go together")
+    from lab.demo.run import run_demo
+
+    _run(run_demo(repo, task, as_json))
+
+
+@app.command()
+def serve(role: Annotated[Role, typer.Option(help="What this process does.")] = Role.ALL) -> None:
+    """Run the App."""
+    from bot.cli import serve
+
+    _run(serve.serve(role))
+
+
+@app.command()
+def sim(
+    repo: Annotated[
+        Path, typer.Option(exists=True, file_okay=False, help="Served, as a copy, as demo/project.")
+    ],
+    env_file: Annotated[
+        Path, typer.Option(dir_okay=False, help="Gets the App's settings once it is listening.")
+    ],
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 0,
+    webhook_url: Annotated[str | None, typer.Option(help="Without it, none are sent.")] = None,
+) -> None:
+    """Run the stand-in for GitHub on loopback, with the App installed."""
+    from lab.sim import run_sim
+
+    _run(run_sim(repo, port, webhook_url, env_file))
+
+
+@app.command()
+def status(as_json: AsJson = False) -> None:
+    """List the work in the ledger."""
+    from bot.cli import records
+
+    _run(records.status(as_json))
+
+
+@app.command()
+def diff(issue: IssueName) -> None:
+    """Print the latest change made for an issue."""
+    from bot.cli import records
+
+    _run(records.diff(issue))
+
+
+@app.command()
+def resolve(issue: IssueName) -> None:
+    """Settle a doubt that an issue's card names, like /jobcard resolve."""
+    from bot.cli import records
+
+    _run(records.resolve(issue))
+
+
+@app.command()
+def migrate() -> None:
+    """Create the ledger, or bring it to this release's format."""
+    from bot.cli import records
+
+    _run(records.migrate())
+
+
+@config_app.command("check")
+def check_config(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) -> None:
+    """Say what is wrong with a configuration file."""
+    from bot.domain.config import MAX_BYTES, BrokenConfig, parse_config
+    from bot.domain.foreign_text import visible
+
+    with file.open("rb") as source:
+        config = parse_config(source.read(MAX_BYTES + 1))
+    if isinstance(config, BrokenConfig):
+        _fail("\n".join(f"{file}: {line}" for line in visible(config.problem).splitlines()))
+    typer.echo(config.model_dump_json(indent=2))

@@ -1,0 +1,126 @@
+"""The operator's settings, from the environment."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Self, TypeVar
+from urllib.parse import urlsplit
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from bot.cli.errors import UsageError
+
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Wait = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def _default_data_dir() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "jobcard"
+
+
+def _check_api_url(url: str) -> str:
+    parts = urlsplit(url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("it must be an address such as https://HOST/api/v3")
+    if parts.hostname == "github.com":
+        raise ValueError("the API of github.com is at https://api.github.com")
+    return url.strip()
+
+
+def _check_secret(secret: SecretStr) -> SecretStr:
+    if not secret.get_secret_value().strip():
+        raise ValueError("it is blank")
+    return secret
+
+
+class LedgerSettings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="JOBCARD_", env_ignore_empty=True, validate_by_name=True
+    )
+
+    data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Field(
+        default_factory=_default_data_dir
+    )
+    database_url: SecretStr | None = Field(default=None, validation_alias="DATABASE_URL")
+
+
+class AgentSettings(LedgerSettings):
+    agent: str | None = None
+    agent_command: str | None = None
+    agent_program: Path | None = None
+    model: str | None = None
+    model_url: str | None = None
+    model_key: SecretStr | None = None
+    # Separated by colons, like PATH.
+    toolchains: str = ""
+    agent_seconds: Seconds = 1800
+    verify_seconds: Seconds = 1800
+    max_attempts: int = Field(default=5, ge=1)
+
+
+class Settings(AgentSettings):
+    app_id: str
+    private_key: SecretStr | None = None
+    private_key_file: Path | None = None
+    webhook_secret: Annotated[SecretStr, AfterValidator(_check_secret)]
+    github_api_url: Annotated[str, AfterValidator(_check_api_url)] = "https://api.github.com"
+    host: str = "127.0.0.1"
+    port: int = Field(default=8000, ge=0, le=65535, validation_alias="PORT")
+    workers: int = Field(default=2, ge=1, le=256)
+    lease_seconds: Seconds = 60
+    sweep_seconds: Seconds = 60
+    lag_seconds: Wait = 20
+    checks_grace_seconds: Wait = 15
+    checks_start_seconds: Wait = 600
+
+    @model_validator(mode="after")
+    def _has_one_key(self) -> Self:
+        if (self.private_key is None) == (self.private_key_file is None):
+            raise ValueError("set one of JOBCARD_PRIVATE_KEY_FILE and JOBCARD_PRIVATE_KEY")
+        return self
+
+    @property
+    def github_host(self) -> str:
+        """Part of every work id. It leaves out the port, and any difference in spelling."""
+        name = (urlsplit(self.github_api_url).hostname or "").removeprefix("api.")
+        return "localhost" if name in _LOOPBACK else name
+
+    def app_key(self) -> RSAPrivateKey:
+        name = "JOBCARD_PRIVATE_KEY" if self.private_key else "JOBCARD_PRIVATE_KEY_FILE"
+        try:
+            if self.private_key:
+                # Hosts whose variables hold one line have people write its line ends as \n.
+                pem = self.private_key.get_secret_value().replace("\\n", "\n").encode()
+            else:
+                assert self.private_key_file
+                pem = self.private_key_file.expanduser().read_bytes()
+            key = load_pem_private_key(pem, password=None)
+        except OSError as error:
+            raise UsageError(f"{name} cannot be read: {error}") from error
+        except (ValueError, TypeError, UnsupportedAlgorithm):
+            key = None
+        if not isinstance(key, RSAPrivateKey):
+            raise UsageError(f"{name} is not the App's key: an unencrypted RSA key in PEM form")
+        return key
+
+
+Loaded = TypeVar("Loaded", bound=LedgerSettings)
+
+
+def load(kind: type[Loaded]) -> Loaded:
+    try:
+        return kind()
+    except ValidationError as error:
+        lines = []
+        for each in error.errors(include_input=False):
+            name = "".join(map(str, each["loc"]))
+            name = name if name.isupper() or not name else f"JOBCARD_{name.upper()}"
+            problem = each["msg"].removeprefix("Value error, ")
+            problem = " is not set" if each["type"] == "missing" else f": {problem}"
+            lines.append(f"{name}{problem}".removeprefix(": "))
+        raise UsageError("\n".join(lines)) from None

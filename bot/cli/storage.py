@@ -1,0 +1,45 @@
+"""Opens the ledger that the settings name."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from bot.cli.errors import UsageError
+from bot.cli.settings import LedgerSettings
+from bot.ledger.database import Ledger, LedgerUnavailableError
+from bot.ledger.schema import NewerLedgerError, migrate
+
+
+def data_dir(settings: LedgerSettings) -> Path:
+    try:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"JOBCARD_DATA_DIR cannot be used: {error}") from error
+    return settings.data_dir.absolute()
+
+
+@asynccontextmanager
+async def open_ledger(settings: LedgerSettings) -> AsyncIterator[Ledger]:
+    try:
+        ledger = Ledger(_address(settings))
+    except (ValueError, OSError) as error:
+        raise UsageError(str(error)) from error
+    try:
+        await migrate(ledger)
+        yield ledger
+    except NewerLedgerError as error:
+        raise UsageError(str(error)) from error
+    except LedgerUnavailableError as error:
+        raise UsageError(f"the ledger is unavailable: {error}") from error
+    finally:
+        await ledger.close()
+
+
+def _address(settings: LedgerSettings) -> str | Path:
+    if settings.database_url:
+        return settings.database_url.get_secret_value()
+    path = data_dir(settings) / "ledger.db"
+    # It holds private code. SQLite gives its other files the same mode.
+    if not path.exists():
+        path.touch(mode=0o600)
+    return path

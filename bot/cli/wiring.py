@@ -1,0 +1,137 @@
+"""Puts the adapters behind the ports. The one place that knows both."""
+
+import asyncio
+import os
+import secrets
+import socket
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from aiohttp import web
+
+import protocols
+from adapters.agents import make_agent
+from adapters.git.mirror import Mirrors
+from adapters.github.host import GitHub
+from adapters.github.transport import HttpTransport
+from adapters.sandbox.workspaces import SandboxWorkspaces
+from bot.cli.errors import UsageError
+from bot.cli.roles import Role
+from bot.cli.settings import AgentSettings, Settings
+from bot.cli.storage import data_dir, open_ledger
+from bot.domain.artifacts import SizeLimits
+from bot.domain.rules import Rules, read_protocols
+from bot.domain.runs import RunLimits
+from bot.ledger.database import Ledger
+from bot.ports import InfrastructureError
+from bot.services.leases import Lease
+from bot.services.publisher import Publisher
+from bot.services.scheduler import Scheduler
+from bot.services.service import Service
+from bot.services.sweeper import Sweeper
+from bot.services.worker import Worker, Workshop
+from bot.web.app import build_app
+
+_CONCURRENT_LOOKS = 4
+_CONCURRENT_WRITES = 4
+
+
+@dataclass(frozen=True)
+class Running:
+    ledger: Ledger
+    # None for a process that only works.
+    url: str | None
+
+
+def make_rules(settings: Settings) -> Rules:
+    effects, authority = read_protocols(protocols.load("effects"), protocols.load("authority"))
+    return Rules(
+        host=settings.github_host,
+        effects=effects,
+        authority=authority,
+        max_attempts=settings.max_attempts,
+        lag_seconds=settings.lag_seconds,
+        checks_grace_seconds=settings.checks_grace_seconds,
+        checks_start_seconds=settings.checks_start_seconds,
+        sweep_seconds=settings.sweep_seconds,
+    )
+
+
+async def make_workshop(settings: AgentSettings, mirrors: Mirrors) -> Workshop:
+    toolchains = [Path(each).expanduser() for each in settings.toolchains.split(":") if each]
+    try:
+        agent = make_agent(
+            settings.agent or ("command" if settings.agent_command else "claude-code"),
+            command=settings.agent_command,
+            program=settings.agent_program,
+            model=settings.model,
+            model_url=settings.model_url,
+            model_key=settings.model_key.get_secret_value() if settings.model_key else None,
+        )
+        workspaces = SandboxWorkspaces(mirrors, toolchains=toolchains)
+        await workspaces.check()
+    except (ValueError, InfrastructureError) as error:
+        raise UsageError(str(error)) from error
+    return Workshop(
+        agent=agent,
+        git=mirrors,
+        workspaces=workspaces,
+        agent_limits=RunLimits(settings.agent_seconds),
+        verify_limits=RunLimits(settings.verify_seconds),
+        sizes=SizeLimits(),
+    )
+
+
+@asynccontextmanager
+async def running(settings: Settings, role: Role) -> AsyncIterator[Running]:
+    """Runs the role's services. On the way out, it hands over whatever they hold."""
+    key, rules, lease = settings.app_key(), make_rules(settings), Lease(settings.lease_seconds)
+    name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
+    mirrors = Mirrors(data_dir(settings) / "mirrors")
+    workshop = None if role is Role.WEB else await make_workshop(settings, mirrors)
+    async with AsyncExitStack() as stack:
+        ledger = await stack.enter_async_context(open_ledger(settings))
+        transport = HttpTransport()
+        stack.push_async_callback(transport.close)
+        host = GitHub(settings.github_api_url, settings.app_id.strip(), key, transport)
+        services: list[tuple[Service[Any], int]] = []
+        url = None
+        if workshop:
+            services.append((Worker(ledger, host, workshop, lease, name), settings.workers))
+        if role is not Role.WORKER:
+            url = await stack.enter_async_context(_listening(settings, ledger))
+            services += [
+                (Scheduler(ledger, host, rules, lease), _CONCURRENT_LOOKS),
+                (Publisher(ledger, host, mirrors, rules, lease, name), _CONCURRENT_WRITES),
+                # One slot sweeps; the other keeps expiring leases meanwhile.
+                (Sweeper(ledger, host, rules), 2),
+            ]
+        stop = asyncio.Event()
+        loops = asyncio.gather(*(service.run(slots, stop) for service, slots in services))
+        try:
+            yield Running(ledger, url)
+        finally:
+            stop.set()
+            await loops
+
+
+@asynccontextmanager
+async def _listening(settings: Settings, ledger: Ledger) -> AsyncIterator[str]:
+    app = build_app(ledger, settings.webhook_secret.get_secret_value())
+    # GitHub sends no compressed bodies, and one would be inflated before its signature is checked.
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=2, auto_decompress=False)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, settings.host, settings.port, backlog=1024).start()
+        except OSError as error:
+            raise UsageError(
+                f"cannot listen on {settings.host}:{settings.port}: {error}"
+            ) from error
+        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        yield f"http://{host}:{runner.addresses[0][1]}"
+    finally:
+        await runner.cleanup()
