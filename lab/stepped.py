@@ -1,0 +1,79 @@
+"""The real services on a virtual clock, moved one step at a time by a test or a simulation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bot.domain.rules import Rules
+from bot.ledger import timers
+from bot.ledger.database import Ledger
+from bot.ports import CodeHost
+from bot.services.leases import Lease
+from bot.services.publisher import Publisher
+from bot.services.scheduler import Scheduler
+from bot.services.service import Service
+from bot.services.sweeper import Sweeper
+from bot.services.worker import Worker, Workshop
+from lab.github import StandIn
+
+_MAX_ROUNDS = 500
+
+
+class RestlessError(AssertionError):
+    """The services kept finding work while no time passed."""
+
+
+@dataclass
+class VirtualClock:
+    now: float = 1_800_000_000.0
+
+    def __call__(self) -> float:
+        return self.now
+
+    async def sleep(self, seconds: float) -> None:
+        self.now += seconds
+
+
+class Process:
+    """What one `jobcard serve` runs. A new one, under a new name, is a restart."""
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        host: CodeHost,
+        workshop: Workshop,
+        rules: Rules,
+        lease: Lease,
+        name: str,
+    ) -> None:
+        self.ledger = ledger
+        self.scheduler = Scheduler(ledger, host, rules, lease)
+        self.publisher = Publisher(ledger, host, workshop.git, rules, lease, name)
+        self.sweeper = Sweeper(ledger, host, rules)
+        self.worker = Worker(ledger, host, workshop, lease, name)
+        self.services: list[Service[Any]] = [
+            self.sweeper,
+            self.scheduler,
+            self.publisher,
+            self.worker,
+        ]
+
+    async def settle(self, github: StandIn, *idle: Service[Any]) -> None:
+        """Do all that is due now, apart from what the `idle` services would do."""
+        active = [service for service in self.services if service not in idle]
+        for _ in range(_MAX_ROUNDS):
+            await github.flush()
+            if not any([await service.step() for service in active]):
+                return
+        raise RestlessError
+
+    async def run_for(
+        self, github: StandIn, clock: VirtualClock, seconds: float, *idle: Service[Any]
+    ) -> None:
+        """Let time pass, jumping from each moment at which something is due to the next."""
+        end = clock.now + seconds
+        await self.settle(github, *idle)
+        while clock.now < end:
+            async with self.ledger.transaction() as tx:
+                due = [await timers.next_due(tx), self.sweeper.due_at]
+            clock.now = min([end, *(at for at in due if at and at > clock.now)])
+            await self.settle(github, *idle)

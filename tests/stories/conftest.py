@@ -1,0 +1,39 @@
+"""After every story, all of its traffic is checked against GitHub's published descriptions."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+
+from adapters.github.transport import HttpTransport
+from lab.github import StandIn
+from tests.support.conformance import check_delivery, check_exchange
+from tests.support.world import World
+
+MANIFEST = yaml.safe_load((Path(__file__).parents[2] / "app.yml").read_text())
+
+
+@pytest.fixture
+def is_enterprise():
+    return False
+
+
+@pytest.fixture
+async def world(tmp_path, clock, app_key, open_ledger, is_enterprise):
+    github = StandIn(
+        tmp_path / "github",
+        clock=clock,
+        private_key_pem=app_key,
+        permissions=MANIFEST["default_permissions"],
+        events=MANIFEST["default_events"],
+        enterprise=is_enterprise,
+    )
+    transport = HttpTransport()
+    async with github.listening():
+        world = World(tmp_path, github, clock, open_ledger, transport)
+        yield world
+        await world.close()
+    await transport.close()
+    problems = [problem for each in github.exchanges for problem in check_exchange(each)]
+    problems += [problem for each in github.deliveries for problem in check_delivery(each)]
+    assert not problems, "\n".join(dict.fromkeys(problems))
