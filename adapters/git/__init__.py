@@ -1,0 +1,1 @@
+"""Git on the host: mirrors, pushes, and reading commits as candidates."""

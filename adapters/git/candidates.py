@@ -1,0 +1,159 @@
+"""Reads a commit as a candidate. It looks only at objects, never at a work tree."""
+
+import asyncio
+import io
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from adapters.git.runner import GitRunner
+from bot.domain.artifacts import (
+    ABSENT_MODE,
+    SUBMODULE_MODE,
+    SYMLINK_MODE,
+    Artifact,
+    Candidate,
+    Change,
+    SizeLimits,
+)
+from bot.ports import UnusableTreeError
+
+# Room for what surrounds the files' contents: headers, trees and commits.
+OVERHEAD_BYTES = 4 * 1024 * 1024
+DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+RAW_ENTRY = re.compile(rb":(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0")
+PATCH_BLOBS = re.compile(rb"^index (\w+)\.\.(\w+)", re.MULTILINE)
+ADDED_LINE = re.compile(rb"\n\+([^\n]*)")
+
+
+@dataclass(frozen=True)
+class Entry:
+    old_mode: str
+    new_mode: str
+    old_id: str
+    new_id: str
+    path: str
+
+    @property
+    def status(self) -> Literal["added", "modified", "deleted"]:
+        if self.old_mode == ABSENT_MODE:
+            return "added"
+        return "deleted" if self.new_mode == ABSENT_MODE else "modified"
+
+    @property
+    def has_blob(self) -> bool:
+        return self.new_mode not in (ABSENT_MODE, SUBMODULE_MODE)
+
+
+def readable(name: bytes) -> str:
+    """A name that is not UTF-8 must still survive JSON and the database."""
+    return name.decode(errors="backslashreplace")
+
+
+def too_many_files(limits: SizeLimits) -> UnusableTreeError:
+    return UnusableTreeError(f"The change touches more than {limits.files:,} files.")
+
+
+def check_sizes(sizes: Mapping[str, int], limits: SizeLimits) -> None:
+    total = sum(sizes.values())
+    if total > limits.total_bytes:
+        largest = max(sizes, key=sizes.__getitem__)
+        raise UnusableTreeError(
+            f"The changed files hold {total:,} bytes, over the limit of {limits.total_bytes:,}. "
+            f"The largest is {largest}."
+        )
+
+
+async def read_candidate(
+    git: GitRunner, base: str, commit: str, limits: SizeLimits
+) -> Candidate | None:
+    entries = await _list_entries(git, base, commit, limits)
+    if not entries:
+        return None
+    blobs = await _read_blobs(git, [entry for entry in entries if entry.has_blob], limits)
+    # A huge file of the base then counts as binary, and is never loaded.
+    config = {"core.bigFileThreshold": str(limits.total_bytes), "core.quotePath": "false"}
+    edits = await git.run(
+        *(*DIFF, "--unified=0", "--full-index", "--no-renames", "--diff-filter=M", base, commit),
+        config=config,
+        max_bytes=3 * limits.total_bytes + OVERHEAD_BYTES,
+    )
+    # Where the patch was cut, whole files stand in: the scanner sees more, never less.
+    patch = edits.stdout if edits.exit_code == 0 else b""
+    new_lines = await asyncio.to_thread(_new_lines_by_blobs, patch)
+    shown = await git.run(
+        *DIFF, "--patch", "--find-renames", base, commit, config=config, max_bytes=limits.diff_bytes
+    )
+    tree = await git.line("rev-parse", f"{commit}^{{tree}}")
+    return Candidate(
+        artifact=Artifact(commit, tree, base, await _pack(git, base, commit, limits)),
+        changes=tuple(_change(entry, blobs, new_lines) for entry in entries),
+        diff=shown.stdout[: shown.stdout.rfind(b"\n") + 1].decode(errors="replace"),
+        diff_is_whole=shown.exit_code == 0,
+    )
+
+
+async def _list_entries(git: GitRunner, base: str, commit: str, limits: SizeLimits) -> list[Entry]:
+    listing = await git.run(*DIFF, "--raw", "-z", "--no-renames", base, commit)
+    if listing.exit_code is None or listing.stdout.count(b"\0") > 2 * limits.files:
+        raise too_many_files(limits)
+    return [Entry(*map(readable, fields)) for fields in RAW_ENTRY.findall(listing.stdout)]
+
+
+def _one_per_line(names: Iterable[str]) -> bytes:
+    return "".join(f"{name}\n" for name in names).encode()
+
+
+async def _read_blobs(git: GitRunner, entries: list[Entry], limits: SizeLimits) -> dict[str, bytes]:
+    names = _one_per_line(entry.new_id for entry in entries)
+    listing = await git.line("cat-file", "--batch-check=%(objectsize)", stdin=names)
+    sizes = [int(size) for size in listing.split()]
+    check_sizes({entry.path: size for entry, size in zip(entries, sizes, strict=True)}, limits)
+    batch = await git.run(
+        "cat-file", "--batch", stdin=names, max_bytes=sum(sizes) + 100 * len(sizes)
+    )
+    stream = io.BytesIO(batch.stdout)
+    blobs = {}
+    for entry, size in zip(entries, sizes, strict=True):
+        stream.readline()
+        blobs[entry.new_id] = stream.read(size)
+        stream.readline()
+    return blobs
+
+
+def _new_lines_by_blobs(patch: bytes) -> dict[tuple[str, str], bytes]:
+    """Keyed by old and new blob, which unlike paths are never quoted. Binary files are absent."""
+    new_lines = {}
+    for section in patch.split(b"\ndiff --git "):
+        header, _, hunks = section.partition(b"\n@@")
+        if hunks and (blobs := PATCH_BLOBS.search(header)):
+            lines = io.BytesIO()
+            lines.writelines(line[1] + b"\n" for line in ADDED_LINE.finditer(hunks))
+            new_lines[blobs[1].decode(), blobs[2].decode()] = lines.getvalue()
+    return new_lines
+
+
+def _change(
+    entry: Entry, blobs: Mapping[str, bytes], new_lines: Mapping[tuple[str, str], bytes]
+) -> Change:
+    content = blobs.get(entry.new_id, b"")
+    if entry.new_mode == SYMLINK_MODE:
+        added = content
+    elif entry.old_id == entry.new_id:
+        added = b""
+    else:
+        added = new_lines.get((entry.old_id, entry.new_id), content)
+    return Change(entry.path, entry.status, entry.old_mode, entry.new_mode, len(content), added)
+
+
+async def _pack(git: GitRunner, base: str, commit: str, limits: SizeLimits) -> bytes:
+    max_bytes = limits.total_bytes + OVERHEAD_BYTES
+    pack = await git.run(
+        *("pack-objects", "--revs", "--stdout", "--quiet", "--threads=1"),
+        stdin=_one_per_line([commit, f"^{base}"]),
+        max_bytes=max_bytes,
+    )
+    if pack.exit_code is None:
+        raise UnusableTreeError(f"The change's commits hold more than {max_bytes:,} bytes.")
+    return pack.stdout

@@ -1,0 +1,132 @@
+"""A bare mirror per repository. It is only a cache: delete it and it comes back."""
+
+import asyncio
+import re
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+
+from adapters.git.candidates import read_candidate
+from adapters.git.directories import (
+    disk_errors_as_infrastructure,
+    locked,
+    remove,
+    scratch_directory,
+)
+from adapters.git.push import push_commit
+from adapters.git.runner import GitError, HostGit
+from bot.domain.artifacts import Artifact, Candidate, SizeLimits
+from bot.ports import InfrastructureError, PushResult, Remote, UnusableTreeError
+
+FETCH_SECONDS = 1800
+COMMIT_ID = re.compile(r"[0-9a-f]{40}")
+REMOTE_FAILURE = re.compile(r"unable to access|could not read Username|not our ref|not found")
+
+
+class Mirrors:
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory.absolute()
+
+    def objects(self, remote: Remote) -> Path:
+        """The directory that other repositories borrow this one's objects from."""
+        return self._git_dir(remote) / "objects"
+
+    def scratch(self) -> AbstractAsyncContextManager[Path]:
+        return scratch_directory(self._directory / "scratch")
+
+    async def fetch(self, remote: Remote, commit: str) -> None:
+        """Have `commit` and its history. The remote is asked only if they are missing."""
+        if not COMMIT_ID.fullmatch(commit):
+            raise InfrastructureError(f"{commit!r} is not a full commit id.")
+        if await self._holds(remote, commit):
+            return
+        async with locked(self._git_dir(remote).parent):
+            if await self._holds(remote, commit):
+                return
+            try:
+                await self._download(remote, commit)
+            except GitError as error:
+                if REMOTE_FAILURE.search(error.stderr) or not await self._drop_if_damaged(remote):
+                    raise
+                await self._download(remote, commit)
+
+    async def repair(self, remote: Remote) -> bool:
+        """After a failure to read: discard the mirror if it is damaged, and say so."""
+        async with locked(self._git_dir(remote).parent):
+            return await self._drop_if_damaged(remote)
+
+    async def push(
+        self, remote: Remote, artifact: Artifact, branch: str, expected: str | None
+    ) -> PushResult:
+        await self.fetch(remote, artifact.base)
+        # The pack stays out of the mirror, which later sandboxes can read.
+        async with self.scratch() as git_dir:
+            git = HostGit(git_dir, remote)
+            await git.create()
+            with disk_errors_as_infrastructure():
+                (git_dir / "objects/info/alternates").write_bytes(bytes(self.objects(remote)))
+            try:
+                await git.import_pack(artifact.pack)
+            except GitError:
+                await self.repair(remote)
+                raise
+            if await git.line("rev-parse", f"{artifact.commit}^{{tree}}") != artifact.tree:
+                raise InfrastructureError(f"Commit {artifact.commit} lacks its recorded tree.")
+            return await push_commit(git, remote.url, artifact.commit, branch, expected)
+
+    async def describe(
+        self, remote: Remote, commit: str, base: str, limits: SizeLimits
+    ) -> Candidate | None:
+        await self.fetch(remote, base)
+        await self.fetch(remote, commit)
+        git = self._git(remote)
+        try:
+            merge_base = await git.line("merge-base", base, commit)
+            return await read_candidate(git, merge_base, commit, limits)
+        except GitError as error:
+            # Finding no merge base is the one failure that git does not comment on.
+            if not await self.repair(remote) and not error.stderr:
+                raise UnusableTreeError(f"{commit} shares no history with {base}.") from None
+            raise
+
+    def _git_dir(self, remote: Remote) -> Path:
+        # The parent is private. Below it, files must be readable by the sandbox's user.
+        return self._directory / str(remote.repository_id) / "mirror.git"
+
+    def _git(self, remote: Remote) -> HostGit:
+        return HostGit(self._git_dir(remote), remote, FETCH_SECONDS)
+
+    async def _holds(self, remote: Remote, commit: str) -> bool:
+        # A fetch writes the ref last, so unlike the commit itself it proves a whole history.
+        found = await self._git(remote).run(
+            "cat-file", "-e", f"{_ref_for(commit)}^{{tree}}", may_fail=True
+        )
+        return found.exit_code == 0
+
+    async def _download(self, remote: Remote, commit: str) -> None:
+        git = self._git(remote)
+        await asyncio.to_thread(_remove_debris, self._git_dir(remote))
+        await git.create()
+        await git.run(
+            *("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"),
+            *("--", remote.url, f"+{commit}:{_ref_for(commit)}"),
+        )
+        await git.run("cat-file", "-e", f"{_ref_for(commit)}^{{tree}}")
+
+    async def _drop_if_damaged(self, remote: Remote) -> bool:
+        check = await self._git(remote).run(
+            "fsck", "--connectivity-only", "--no-dangling", may_fail=True
+        )
+        if check.exit_code != 0:
+            await remove(self._git_dir(remote))
+        return check.exit_code != 0
+
+
+def _ref_for(commit: str) -> str:
+    return f"refs/fetched/{commit}"
+
+
+def _remove_debris(git_dir: Path) -> None:
+    """We hold the mirror's lock, so whatever git left half done belongs to a dead process."""
+    for pattern in ("**/*.lock", "objects/pack/tmp_*"):
+        for path in git_dir.glob(pattern):
+            path.unlink()
