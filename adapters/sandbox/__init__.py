@@ -1,0 +1,1 @@
+"""Workspaces whose files only programs inside bubblewrap touch."""

@@ -1,0 +1,43 @@
+"""Runs a job's program to its end, or to one of its limits."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from adapters.git.process import CHUNK_BYTES
+from adapters.sandbox.bubblewrap import Launch, Service, require_own_exit, started
+from bot.domain.runs import Ending, Run, RunLimits
+from bot.ports import Job
+
+
+@dataclass(frozen=True)
+class ServedJob(Job):
+    """A job that finds services of Jobcard's on its loopback, keyed by port."""
+
+    services: Mapping[int, Service] = field(default_factory=dict)
+
+
+async def run_within_limits(launch: Launch, limits: RunLimits) -> Run:
+    tail = bytearray()
+    printed_bytes = 0
+    ending: Ending = "output_limit"
+    exit_code = None
+    async with started(launch) as process:
+        assert process.stdout
+        began = time.monotonic()
+        try:
+            async with asyncio.timeout(limits.seconds):
+                while chunk := await process.stdout.read(CHUNK_BYTES):
+                    tail += chunk
+                    del tail[: max(0, len(tail) - limits.kept_bytes)]
+                    printed_bytes += len(chunk)
+                    if printed_bytes > limits.output_bytes:
+                        break
+                else:
+                    ending, exit_code = "exited", await process.wait()
+        except TimeoutError:
+            ending = "timed_out"
+        seconds = time.monotonic() - began
+    require_own_exit(exit_code)
+    return Run(ending, exit_code, tail.decode(errors="replace"), seconds)
