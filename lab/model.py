@@ -109,7 +109,7 @@ def _events(message: Json) -> Iterator[tuple[str, Json]]:
         empty = {**block, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
     usage = {**USAGE, "output_tokens": 1}
-    opening = {**message, "content": [], "stop_reason": None, "usage": usage}
+    opening: Json = {**message, "content": [], "stop_reason": None, "usage": usage}
     ending = {"stop_reason": message["stop_reason"], "stop_sequence": None}
     yield "message_start", {"message": opening}
     yield "content_block_start", {"index": 0, "content_block": empty}
