@@ -1,16 +1,21 @@
-"""Reads all that the ledger has on an issue, or on every issue, in the same few queries."""
+"""Reads all that the ledger has on one issue or on every issue, and copies it to another."""
 
 from collections import defaultdict
 from typing import Any
 
 from sqlalchemy import Row, Select, Table, select, true
 
+from bot.domain.artifacts import Artifact, Candidate
 from bot.domain.dossier import Dossier, Logged, StoredArtifact
 from bot.domain.effects import Effect
 from bot.domain.inputs import Manifest
 from bot.domain.records import Attempt, Event, Installed, IssueKey, Verification, Work
+from bot.ledger import works
+from bot.ledger.artifacts import store as store_artifact
 from bot.ledger.database import Transaction
-from bot.ledger.rows import from_row, from_values, key_of, of_issue
+from bot.ledger.issues import wake
+from bot.ledger.repositories import remember
+from bot.ledger.rows import from_row, from_values, key_of, of_issue, to_row
 from bot.ledger.tables import (
     artifacts,
     attempts,
@@ -101,3 +106,26 @@ async def _load(tx: Transaction, only: IssueKey | None) -> list[Dossier]:
         )
         for key, (issue,) in found.items()
     ]
+
+
+async def copy_into(tx: Transaction, dossier: Dossier) -> None:
+    """Fill an empty scratch ledger with the dossier's records. Artifacts get no bytes."""
+    key = dossier.key
+    await remember(tx, [dossier.installed])
+    await wake(tx, [key])
+    await tx.store(
+        input_states,
+        [{"input_state_id": id_, "manifest": to_row(m)} for id_, m in dossier.manifests.items()],
+    )
+    await works.store(tx, key, dossier.works)
+    await tx.store(
+        attempts,
+        [{**to_row(a), "lease_until": dossier.leases.get(a.attempt_id)} for a in dossier.attempts],
+    )
+    for each in dossier.artifacts:
+        hollow = Candidate(Artifact(each.commit, each.tree, each.base, b""), (), "", False)
+        await store_artifact(tx, each.work_id, hollow)
+    await tx.store(verifications, [to_row(each) for each in dossier.verifications])
+    await tx.store(effects, [to_row(each, key) for each in dossier.effects])
+    lines = [{**to_row(each.event, key), "at": each.at} for each in dossier.log]
+    await tx.store(events, lines, overwrite=False)

@@ -1,0 +1,1 @@
+"""What an issue's records show, and what they leave open."""
