@@ -1,0 +1,57 @@
+"""Gives each job a directory, a stand-in and a ledger of its own."""
+
+import secrets
+import tempfile
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from adapters.git.mirror import Mirrors
+from adapters.sandbox.workspaces import SandboxWorkspaces
+from bot.cli.errors import UsageError
+from bot.ports import InfrastructureError
+from lab.drill import story
+from lab.drill.databases import Databases
+from lab.drill.job import Job
+from lab.drill.processes import ForkServer
+from lab.drill.trials import Side, Trial
+from lab.github import StandIn, generate_private_key
+from lab.install import create_repository, install
+
+# The verdict counts comments from the stand-in's records, so it must not forget any.
+_RECORDS = 1_000_000
+
+
+class Bench:
+    def __init__(self, forks: ForkServer, databases: Databases) -> None:
+        self._forks = forks
+        self._databases = databases
+        self._key = generate_private_key()
+        self._project = forks.directory / "project"
+
+    async def prepare(self) -> None:
+        """Says once, and not for every job, that this machine has no git or no sandbox."""
+        try:
+            await SandboxWorkspaces(Mirrors(self._forks.directory / "check")).check()
+        except InfrastructureError as error:
+            raise UsageError(str(error)) from error
+        create_repository(self._project, story.FILES)
+
+    @asynccontextmanager
+    async def job(self, side: Side, trials: Sequence[Trial]) -> AsyncIterator[Job]:
+        directory = Path(tempfile.mkdtemp(dir=self._forks.directory))
+        github = StandIn(
+            directory / "github",
+            seed=secrets.randbits(64),  # It makes the webhook secret.
+            private_key_pem=self._key,
+            record_limit=_RECORDS,
+        )
+        # The worse of the two things that GitHub may do with a create that was delayed.
+        github.behaviours.duplicate_check_is_atomic = False
+        await install(github, self._project)
+        restarts = any(trial.restarts_ledger for trial in trials)
+        async with (
+            self._databases.new(directory, restarts=restarts) as database,
+            github.listening(),
+        ):
+            yield Job(side, trials, github, database, self._forks, directory)

@@ -1,0 +1,40 @@
+"""One process of the App under drill: the wiring of `jobcard serve`, with the switches put in."""
+
+import asyncio
+import os
+import socket
+import sys
+from unittest.mock import patch
+
+from bot.cli import storage, wiring
+from bot.cli.process import configure_logging, stop_signal
+from bot.cli.settings import Settings, load
+from bot.services.publisher import Publisher
+from lab.drill.messages import News, Order
+from lab.drill.naive import NaivePublisher
+from lab.drill.switches import Switchboard, switched_ledger, switched_publisher, switched_worker
+from lab.drill.trials import Side
+
+
+def run_child(order: Order, channel: socket.socket) -> None:
+    board = Switchboard(channel, order.strikes)
+    board.tell(News.FORKED, os.getpid())
+    with order.log.open("a") as log:
+        os.dup2(log.fileno(), sys.stderr.fileno())
+    os.environ.update(order.environment)
+    configure_logging()
+    settings = load(Settings)
+    publisher = NaivePublisher if order.side is Side.NAIVE else Publisher
+    with (
+        patch.object(storage, "Ledger", switched_ledger(board)),
+        patch.object(wiring, "Publisher", switched_publisher(board, publisher)),
+        patch.object(wiring, "Worker", switched_worker(board, settings.data_dir)),
+    ):
+        asyncio.run(_serve(settings, order, board))
+
+
+async def _serve(settings: Settings, order: Order, board: Switchboard) -> None:
+    stop = stop_signal()
+    async with wiring.running(settings, order.role) as app:
+        board.tell(News.READY, app.url or "")
+        await stop.wait()

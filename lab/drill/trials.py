@@ -1,0 +1,152 @@
+"""The trials that `protocols/faults.yaml` describes, and which of them can share a job."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+from pydantic import BaseModel, ConfigDict
+
+import protocols
+
+WORKER = "worker"
+
+
+class Side(StrEnum):
+    GUARDED = auto()
+    NAIVE = auto()
+
+
+class Point(StrEnum):
+    BEFORE_SENDING = auto()
+    SENT_UNCOMMITTED = auto()
+    COMMITTED_UNANSWERED = auto()
+    ANSWERED_UNRECORDED = auto()
+    RECORDED = auto()
+    RECOVERY_BEGUN = auto()
+    RECOVERY_UNRECORDED = auto()
+    MID_AGENT = auto()
+    CANDIDATE_SEALED = auto()
+    CANDIDATE_STORED = auto()
+
+
+class Blow(StrEnum):
+    KILL = auto()
+    KILL_AND_DELAY = auto()
+    FREEZE = auto()
+    RESTART_LEDGER = auto()
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Write(_Entry):
+    effect: str
+    request: str
+    containing: str = ""
+    subject: str = ""
+    is_removal: bool = False
+    is_only_for_special_trials: bool = False
+
+
+class Strike(_Entry):
+    blow: Blow
+    point: Point
+    # None when it is aimed at the worker.
+    write: Write | None = None
+
+    @property
+    def is_at_github(self) -> bool:
+        return self.point in (Point.SENT_UNCOMMITTED, Point.COMMITTED_UNANSWERED)
+
+    @property
+    def sends_late(self) -> bool:
+        """Whether its write may reach GitHub after another process has sent it again."""
+        is_frozen_unsent = (self.blow, self.point) == (Blow.FREEZE, Point.BEFORE_SENDING)
+        return is_frozen_unsent or self.blow is Blow.KILL_AND_DELAY
+
+    @property
+    def wastes_the_agents_run(self) -> bool:
+        return self.point in (Point.MID_AGENT, Point.CANDIDATE_SEALED)
+
+
+class _Special(_Entry):
+    targets: list[str]
+    strikes: list[Strike]
+    suits_every_write: bool = False
+
+
+class Faults(_Entry):
+    writes: dict[str, Write]
+    points: list[Point]
+    special: dict[str, _Special]
+
+
+@dataclass(frozen=True)
+class Trial:
+    target: str
+    # A point's name, or a special trial's.
+    name: str
+    # The line of the verdict that it answers for.
+    subject: str
+    strikes: tuple[Strike, ...]
+
+    def __str__(self) -> str:
+        return f"{self.target}: {self.name}"
+
+    @property
+    def restarts_ledger(self) -> bool:
+        return any(strike.blow is Blow.RESTART_LEDGER for strike in self.strikes)
+
+    @property
+    def needs_removal(self) -> bool:
+        return any(strike.write and strike.write.is_removal for strike in self.strikes)
+
+
+def load_faults() -> Faults:
+    return Faults.model_validate(protocols.load("faults"))
+
+
+def list_trials(*, full: bool) -> list[Trial]:
+    faults = load_faults()
+    writes = faults.writes
+    trials = [
+        _trial(writes, target, point, [Strike(blow=Blow.KILL, point=point)])
+        for point in faults.points
+        for target, write in writes.items()
+        if not write.is_only_for_special_trials
+    ]
+    every_write = [target for target, write in writes.items() if not write.is_removal]
+    for name, special in faults.special.items():
+        targets = every_write if full and special.suits_every_write else special.targets
+        trials += [_trial(writes, target, name, special.strikes) for target in targets]
+    return trials
+
+
+def _trial(writes: dict[str, Write], target: str, name: str, strikes: list[Strike]) -> Trial:
+    if target == WORKER:
+        return Trial(target, name, WORKER, tuple(strikes))
+    write = writes[target]
+    aimed = [strike.model_copy(update={"write": write}) for strike in strikes]
+    if write.is_removal:
+        copied = writes[write.subject]
+        aimed.insert(
+            0, Strike(blow=Blow.KILL_AND_DELAY, point=Point.SENT_UNCOMMITTED, write=copied)
+        )
+    return Trial(target, name, write.subject or target, tuple(aimed))
+
+
+def share_jobs(trials: Iterable[Trial]) -> list[list[Trial]]:
+    """A job costs more than a kill, so trials share one where their verdicts cannot mix."""
+    jobs: list[list[Trial]] = []
+    for trial in trials:
+        job = next((each for each in jobs if all(_may_share(trial, other) for other in each)), None)
+        if job is None:
+            jobs.append([trial])
+        else:
+            job.append(trial)
+    return jobs
+
+
+def _may_share(one: Trial, other: Trial) -> bool:
+    return one.subject != other.subject and not (one.restarts_ledger or other.restarts_ledger)
