@@ -5,7 +5,7 @@ from typing import Any
 
 from bot.domain.rules import Rules
 from bot.ledger import timers
-from bot.ledger.database import Ledger
+from bot.ledger.database import Ledger, Topic
 from bot.ports import CodeHost
 from bot.services.leases import Lease
 from bot.services.publisher import Publisher
@@ -31,6 +31,14 @@ class VirtualClock:
 
     async def sleep(self, seconds: float) -> None:
         self.now += seconds
+
+
+class UnrenewedLease(Lease):
+    """Renewals run on real time. Without them, a job that is held up is a frozen process."""
+
+    @property
+    def renewal_seconds(self) -> float:
+        return 24 * 3600
 
 
 class Process:
@@ -60,9 +68,12 @@ class Process:
     async def settle(self, github: StandIn, *idle: Service[Any]) -> None:
         """Do all that is due now, apart from what the `idle` services would do."""
         active = [service for service in self.services if service not in idle]
+        woken = self.ledger.bells[Topic.LOOK]
         for _ in range(_MAX_ROUNDS):
             await github.flush()
-            if not any([await service.step() for service in active]):
+            woken.clear()
+            # A claim that finds nothing to handle can still wake an issue.
+            if not any([await service.step() for service in active]) and not woken.is_set():
                 return
         raise RestlessError
 

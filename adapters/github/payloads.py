@@ -53,6 +53,8 @@ def issue(data: Json) -> Issue:
         is_open=data["state"] == "open",
         is_locked=data["locked"],
         labels=frozenset(name.casefold() for name in names),
+        comments=data["comments"],
+        updated_at=seconds(data["updated_at"]),
     )
 
 

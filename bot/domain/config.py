@@ -1,10 +1,11 @@
 """The repository's `.github/jobcard.yml`."""
 
 import difflib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import yaml
 from pathspec import GitIgnoreSpec
@@ -24,6 +25,8 @@ DEFAULT_LABEL = "jobcard"
 MAX_BYTES = 64 * 1024
 MAX_VALUES = 2_000
 MAX_DEPTH = 8
+
+_LABEL_LINE = re.compile(r"""^label: +["']?([^"'#\s][^"'#\r\n]*)""", re.MULTILINE)
 
 _Location = tuple[str | int, ...]
 
@@ -73,30 +76,47 @@ class BrokenConfig:
 
 
 class _ShapeError(Exception):
-    def __init__(self, node: yaml.Node, problem: str) -> None:
-        super().__init__(f"line {node.start_mark.line + 1}: {problem}")
+    def __init__(self, at: Any, problem: str) -> None:
+        """`at` is one of PyYAML's nodes or tokens, or None."""
+        super().__init__(f"line {at.start_mark.line + 1}: {problem}" if at else problem)
 
 
 def parse_config(source: bytes) -> Config | BrokenConfig:
-    if len(source) > MAX_BYTES:
-        return BrokenConfig(f"the file is over the limit of {MAX_BYTES // 1024} KiB")
     lines: dict[_Location, int] = {}
     try:
-        root = yaml.compose(source, Loader=yaml.SafeLoader)
-        data = _plain(root, (), lines, count()) if root else None
-    except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
-        return BrokenConfig(f"line {mark.line + 1 if mark else 1}: {error.problem}")
-    except (yaml.YAMLError, _ShapeError) as error:
-        return BrokenConfig(str(error).splitlines()[0])
-    except RecursionError:
-        return BrokenConfig(f"values are nested over {MAX_DEPTH} deep")
-    try:
+        data = _read(source, lines)
         return Config.model_validate({} if data is None else data)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        is_second_document = "single document" in (error.context or "")
+        problem = f"line {line}: {error.context if is_second_document else error.problem}"
+    except yaml.YAMLError:
+        problem = "the file is not UTF-8 text, or holds a control character"
+    except _ShapeError as error:
+        problem = str(error)
+    except RecursionError:
+        problem = f"values are nested over {MAX_DEPTH} deep"
     except ValidationError as error:
-        label = data.get("label") if isinstance(data, dict) else None
-        problems = "\n".join(_explain(each, lines) for each in error.errors()[:10])
-        return BrokenConfig(problems, label if isinstance(label, str) and label else DEFAULT_LABEL)
+        problem = "\n".join(_explain(each, lines) for each in error.errors()[:10])
+    named = _LABEL_LINE.search(source[:MAX_BYTES].decode("utf-8-sig", errors="replace"))
+    return BrokenConfig(problem, named[1].strip() if named else DEFAULT_LABEL)
+
+
+def _read(source: bytes, lines: dict[_Location, int]) -> object:
+    if len(source) > MAX_BYTES:
+        raise _ShapeError(None, f"the file is over the limit of {MAX_BYTES // 1024} KiB")
+    # YAML drops the "!" of a shell's "! grep TODO", which would turn the check on its head.
+    depth = 0
+    for token in yaml.scan(source, Loader=yaml.SafeLoader):
+        # Brackets are counted here because PyYAML's time grows with the square of their depth.
+        depth += isinstance(token, yaml.FlowSequenceStartToken | yaml.FlowMappingStartToken)
+        depth -= isinstance(token, yaml.FlowSequenceEndToken | yaml.FlowMappingEndToken)
+        if depth > MAX_DEPTH:
+            raise _ShapeError(token, f"values are nested over {MAX_DEPTH} deep")
+        if isinstance(token, yaml.TagToken):
+            raise _ShapeError(token, "a value that starts with ! needs quotes")
+    root = yaml.compose(source, Loader=yaml.SafeLoader)
+    return _plain(root, (), lines, count()) if root else None
 
 
 def _plain(
@@ -108,8 +128,6 @@ def _plain(
     if len(at) > MAX_DEPTH:
         raise _ShapeError(node, f"values are nested over {MAX_DEPTH} deep")
     lines.setdefault(at, node.start_mark.line + 1)
-    if not node.tag.startswith("tag:yaml.org,2002:"):
-        raise _ShapeError(node, f"YAML reads {node.tag} as a tag; put the value in quotes")
     if isinstance(node, yaml.SequenceNode):
         return [_plain(item, (*at, index), lines, seen) for index, item in enumerate(node.value)]
     if isinstance(node, yaml.MappingNode):

@@ -26,10 +26,13 @@ class Manifest:
     builds_on_branch: bool = False
     # A commit that is on the branch already. It is verified, and no agent runs.
     adopts: str | None = None
+    # Hashed once and stored, so that a release with more settings does not rename old states.
+    input_state_id: str = ""
 
-    @property
-    def input_state_id(self) -> str:
-        return digest("input", {**asdict(self), "config": self.config.model_dump(mode="json")})
+    def __post_init__(self) -> None:
+        if not self.input_state_id:
+            contents = {**asdict(self), "config": self.config.model_dump(mode="json")}
+            object.__setattr__(self, "input_state_id", digest("input", contents))
 
     @property
     def needs_approval(self) -> bool:

@@ -25,6 +25,8 @@ class Issue:
     is_open: bool
     is_locked: bool
     labels: frozenset[str]
+    comments: int
+    updated_at: float
 
 
 @dataclass(frozen=True)

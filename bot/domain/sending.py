@@ -6,7 +6,16 @@ from bot.domain.effects import Effect, Receipt
 from bot.domain.lifecycles import EffectState
 from bot.domain.rules import backoff_seconds
 
+NOT_FOUND = "not found after the lag"
+
 _SLOWEST_LOOK_UP_SECONDS = 900
+_FRESH_INTENT_SECONDS = 30
+
+
+def is_stale_intent(effect: Effect, publisher_started_at: float, now: float) -> bool:
+    """After downtime, or in a restored ledger, an intent may be done already or overruled."""
+    oldest = max(publisher_started_at, now - _FRESH_INTENT_SECONDS)
+    return effect.state is EffectState.INTENDED and effect.since < oldest
 
 
 def committed(effect: Effect, receipt: Receipt, now: float) -> Effect:
@@ -41,7 +50,7 @@ def not_found(effect: Effect, asked_at: float, lag_seconds: float, now: float) -
     if asked_at < proves_at:
         return replace(effect, due_at=min(still_in_doubt(effect, now).due_at or 0, proves_at))
     wait = backoff_seconds(effect.failures, effect.effect_id)
-    return replace(refused(effect, "not found after the lag", now), retry_at=now + wait)
+    return replace(refused(effect, NOT_FOUND, now), retry_at=now + wait)
 
 
 def _ended(effect: Effect, state: EffectState, reply: str, now: float) -> Effect:

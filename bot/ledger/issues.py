@@ -87,7 +87,7 @@ async def finish_look(tx: Transaction, look: Look, again_at: float | None) -> No
     due_at = case((issues.c.wakes == look.wakes, again_at), else_=issues.c.due_at)
     done = {"due_at": due_at, "held_until": 0, "failures": 0}
     await tx.execute(update(issues).where(of_issue(issues, look.key)).values(done))
-    tx.topics.add(Topic.LOOK)
+    tx.topics.update((Topic.LOOK, Topic.ATTEMPT))
 
 
 async def give_order(tx: Transaction, key: IssueKey, command: str) -> str:

@@ -5,10 +5,11 @@ from typing import Any
 
 from sqlalchemy import select, update
 
+from bot.domain import sending
 from bot.domain.effects import Effect
 from bot.domain.lifecycles import EffectState
-from bot.domain.records import Event, Installed, IssueKey, work_event
-from bot.ledger import events, issues, repositories, tables, works
+from bot.domain.records import Installed, IssueKey
+from bot.ledger import events, issues, repositories, tables
 from bot.ledger.database import Transaction
 from bot.ledger.rows import from_row, key_of
 from bot.ledger.tables import effects
@@ -24,7 +25,19 @@ class Taken:
     publisher: str
 
 
-async def take(tx: Transaction, publisher: str, lease_seconds: float) -> Taken | None:
+async def take(
+    tx: Transaction, publisher: str, lease_seconds: float, started_at: float
+) -> Taken | None:
+    """`started_at` is when the publisher began: it trusts no intent from before then."""
+    while taken := await _take_next(tx, publisher, lease_seconds, started_at):
+        if taken.effect.state is not EffectState.REFUSED:
+            return taken
+    return None
+
+
+async def _take_next(
+    tx: Transaction, publisher: str, lease_seconds: float, started_at: float
+) -> Taken | None:
     issue = tables.issues.c
     same_issue = (issue.repository_id == effects.c.repository_id) & (
         issue.issue_number == effects.c.issue_number
@@ -43,7 +56,13 @@ async def take(tx: Transaction, publisher: str, lease_seconds: float) -> Taken |
     key, found = key_of(row), from_row(Effect, row)
     await issues.lock(tx, key)
     changes: dict[str, Any] = {"claim": found.claim + 1, "due_at": tx.now + lease_seconds}
-    if found.state is EffectState.INTENDED:
+    if sending.is_stale_intent(found, started_at, tx.now):
+        reply = "decided too long ago; the issue is read again first"
+        changes.update(
+            state=EffectState.REFUSED, since=tx.now, due_at=None, retry_at=tx.now, reply=reply
+        )
+        await issues.wake(tx, [key])
+    elif found.state is EffectState.INTENDED:
         changes.update(state=EffectState.SENDING, since=tx.now, reply="")
     elif found.state is EffectState.SENDING:
         reply = "its sender stopped answering"
@@ -72,6 +91,16 @@ async def postpone(tx: Transaction, taken: Taken, seconds: float) -> bool:
     return await _fenced(tx, taken, {"due_at": tx.now + seconds}) is not None
 
 
+async def may_send(tx: Transaction, taken: Taken) -> bool:
+    """GitHub knows nothing of our claims, so this is asked as near to the send as can be."""
+    claim = select(effects.c.claim).where(effects.c.effect_id == taken.effect.effect_id)
+    if (await tx.execute(claim)).scalar() == taken.effect.claim:
+        return True
+    await issues.lock(tx, taken.key)
+    await _log(tx, taken, "refusal", "replaced_publisher", "not sent")
+    return False
+
+
 async def settle(tx: Transaction, taken: Taken, outcome: Effect, *, wakes: bool) -> bool:
     await issues.lock(tx, taken.key)
     names = ("state", "since", "due_at", "retry_at", "failures", "remote_id", "reply")
@@ -90,7 +119,6 @@ async def settle(tx: Transaction, taken: Taken, outcome: Effect, *, wakes: bool)
 async def _log(tx: Transaction, taken: Taken, kind: str, state: str, reply: str) -> None:
     effect = taken.effect
     detail = f"{effect.kind}: {reply}".removesuffix(": ")
-    event = Event(kind, taken.publisher, state, effect_id=effect.effect_id, detail=detail)
-    if work := await works.latest(tx, taken.key):
-        event = work_event(work, kind, taken.publisher, state, detail, effect_id=effect.effect_id)
+    intent = await events.last_intent(tx, taken.key, effect.effect_id)
+    event = replace(intent, kind=kind, actor=taken.publisher, state=state, detail=detail)
     await events.append(tx, taken.key, [event])

@@ -83,6 +83,4 @@ async def commit(tx: Transaction, snapshot: Snapshot, decision: Decision) -> boo
     await events.append(tx, key, decision.events)
     if decision.effects:
         tx.topics.add(Topic.EFFECT)
-    if decision.works:
-        tx.topics.add(Topic.ATTEMPT)
     return True

@@ -33,7 +33,10 @@ async def latest(tx: Transaction, key: IssueKey) -> Work | None:
 
 
 async def next_in_line(tx: Transaction) -> IssueKey | None:
-    """The issue whose work has waited longest, locked. One that another has locked is passed."""
+    """The issue whose work has waited longest, locked.
+
+    One that is due a look is passed over until it has had it: it may have been cancelled.
+    """
     same_issue = (issues.c.repository_id == work.c.repository_id) & (
         issues.c.issue_number == work.c.issue_number
     )
@@ -41,12 +44,18 @@ async def next_in_line(tx: Transaction) -> IssueKey | None:
         select(work.c.repository_id, work.c.issue_number)
         .join(issues, same_issue)
         .where(work.c.state == WorkState.ELIGIBLE, work.c.not_before <= tx.now)
+        .where(issues.c.due_at > tx.now)
         .order_by(*QUEUE_ORDER.clauses)
         .limit(1)
         .with_for_update(of=issues, skip_locked=True)
     )
     row = (await tx.execute(first)).first()
     return key_of(row) if row else None
+
+
+async def queued(tx: Transaction) -> list[IssueKey]:
+    keys = select(work.c.repository_id, work.c.issue_number)
+    return list(map(key_of, await tx.execute(keys.where(work.c.state == WorkState.ELIGIBLE))))
 
 
 async def manifest(tx: Transaction, input_state_id: str) -> Manifest:

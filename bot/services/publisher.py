@@ -12,7 +12,7 @@ from bot.domain.foreign_text import clean_log
 from bot.domain.lifecycles import EffectState
 from bot.domain.rules import Rules
 from bot.ledger import artifacts, outbox
-from bot.ledger.database import Ledger, Topic
+from bot.ledger.database import Ledger, LedgerUnavailableError, Topic
 from bot.ledger.outbox import Taken
 from bot.ports import (
     CodeHost,
@@ -46,10 +46,12 @@ class Publisher(Service[Taken]):
         self._rules = rules
         self._lease = lease
         self._name = name
+        self._started_at: float | None = None
 
     async def claim(self) -> Taken | None:
         async with self.ledger.transaction() as tx:
-            return await outbox.take(tx, self._name, self._lease.seconds)
+            self._started_at = self._started_at or tx.now
+            return await outbox.take(tx, self._name, self._lease.seconds, self._started_at)
 
     async def handle(self, taken: Taken) -> None:
         is_in_doubt = taken.effect.state is EffectState.UNKNOWN
@@ -73,6 +75,10 @@ class Publisher(Service[Taken]):
             return partial(sending.unsent, effect, _gist(error), error.retry_after_seconds)
         except RefusedError as error:
             return partial(sending.refused, effect, _gist(error))
+        except LedgerUnavailableError:
+            return partial(sending.unsent, effect, "the ledger was unavailable", 0)
+        except LeaseLostError:
+            raise
         except Exception as error:
             is_ours = not isinstance(error, InfrastructureError)
             log.warning("a write is in doubt", effect_id=effect.effect_id, exc_info=is_ours)
@@ -82,10 +88,12 @@ class Publisher(Service[Taken]):
     async def _perform(self, taken: Taken, view: RepositoryView) -> Receipt:
         request = taken.effect.request
         if not isinstance(request, Push):
+            await self._check_claim(taken)
             return await view.perform(taken.effect.effect_id, request)
         async with self.ledger.transaction() as tx:
             artifact = await artifacts.get(tx, taken.effect.work_id, request.commit)
         remote = await view.remote(may_push=True)
+        await self._check_claim(taken)
         try:
             result = await self._git.push(remote, artifact, request.branch, request.expected)
         except InfrastructureError:
@@ -97,6 +105,12 @@ class Publisher(Service[Taken]):
         if result.outcome == "refused":
             raise RefusedError(403, result.message)
         return Receipt(f"{request.branch} is at {request.commit}")
+
+    async def _check_claim(self, taken: Taken) -> None:
+        async with self.ledger.transaction() as tx:
+            may_send = await outbox.may_send(tx, taken)
+        if not may_send:
+            raise LeaseLostError
 
     async def _look_up(self, taken: Taken) -> Outcome:
         effect, view = taken.effect, self._host.view(taken.installed)

@@ -11,7 +11,7 @@ from bot.domain.inputs import Manifest
 from bot.domain.lifecycles import Verdict
 from bot.domain.records import Attempt, Verification
 from bot.domain.runs import RunLimits
-from bot.ports import Job, Remote, Workspace, Workspaces
+from bot.ports import Job, Remote, UnusableTreeError, Workspace, Workspaces
 
 OUTPUT_CHARACTERS = 16_000
 _LISTED_OBJECTIONS = 50
@@ -36,11 +36,17 @@ class Verifier:
         self._sizes = sizes
 
     async def set_up(self, workspace: Workspace, manifest: Manifest) -> None:
-        if manifest.config.setup:
-            result = await self._run_all(workspace, manifest.config.setup)
-            if result.verdict is not Verdict.PASS:
-                raise SetupFailedError(result)
+        """Ready a workspace for the agent."""
+        await self._run_setup(workspace, manifest)
+        try:
             await workspace.finish_setup()
+        except UnusableTreeError as error:
+            raise SetupFailedError(Result(Verdict.FAIL, one_line(str(error), 300), "")) from error
+
+    async def _run_setup(self, workspace: Workspace, manifest: Manifest) -> None:
+        result = await self._run_all(workspace, manifest.config.setup)
+        if result.verdict is not Verdict.PASS:
+            raise SetupFailedError(result)
 
     def gate(self, attempt: Attempt, manifest: Manifest, candidate: Candidate) -> Verification:
         found = list(gate.objections(candidate.changes, manifest.config.protected, self._sizes))
@@ -54,7 +60,7 @@ class Verifier:
     ) -> Verification:
         commands = manifest.config.verify
         async with self._workspaces.open(remote, artifact.base) as workspace:
-            await self.set_up(workspace, manifest)
+            await self._run_setup(workspace, manifest)
             await workspace.apply(artifact)
             result = await self._run_all(workspace, commands)
         version = identities.digest(manifest.config.setup, commands)

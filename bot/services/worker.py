@@ -15,7 +15,7 @@ from bot.domain.records import Verification
 from bot.domain.runs import AgentRun, RunLimits
 from bot.domain.wording.briefing import briefing
 from bot.domain.wording.pull_requests import commit_message
-from bot.ledger import artifacts, attempts, snapshots
+from bot.ledger import artifacts, attempts, issues, snapshots, works
 from bot.ledger.attempts import Claim, Ending
 from bot.ledger.database import Ledger, LedgerUnavailableError, Topic, Transaction
 from bot.ports import (
@@ -65,8 +65,14 @@ class Worker(Service[Claim]):
         self._verifier = Verifier(workshop.workspaces, workshop.verify_limits, workshop.sizes)
         self._lease = lease
         self._name = name
+        self._has_started = False
 
     async def claim(self) -> Claim | None:
+        if not self._has_started:
+            # The ledger may be an old backup, whose queue holds work that is done or declined.
+            async with self.ledger.transaction() as tx:
+                await issues.wake(tx, await works.queued(tx))
+            self._has_started = True
         async with self.ledger.transaction() as tx:
             return await attempts.claim(tx, self._name, self._shop.agent.name, self._lease.seconds)
 

@@ -30,12 +30,15 @@ def rejected(work: Work, attempts: Sequence[Attempt]) -> list[Attempt]:
 
 
 def unjudged(work: Work, attempts: Sequence[Attempt]) -> Attempt | None:
-    """The last attempt, if its candidate awaits a verdict and so need not be paid for again."""
-    last = attempts[-1] if attempts else None
-    if not last or not last.artifact_version or last.input_state_id != work.input_state_id:
-        return None
-    is_second_opinion = last.cause is Cause.INCONCLUSIVE and last.ask == work.ask
-    return last if last.cause in _INTERRUPTIONS or is_second_opinion else None
+    """The attempt whose candidate awaits a verdict, and so need not be paid for again."""
+    for each in reversed(attempts):
+        is_second_opinion = each.cause is Cause.INCONCLUSIVE and each.ask == work.ask
+        is_open = each.cause in _INTERRUPTIONS or is_second_opinion
+        if not is_open or each.input_state_id != work.input_state_id:
+            return None
+        if each.artifact_version:
+            return each
+    return None
 
 
 def follow_attempts(plan: Plan) -> Attempt | None:

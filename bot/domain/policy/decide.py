@@ -15,6 +15,7 @@ from bot.domain.rules import Rules
 # A write that was in doubt is watched this many lags longer, in case it lands after all.
 _WATCHED_LAGS = 30
 _SLOWEST_SWEEPS = 10
+_TRAILING_SECONDS = 2
 
 
 def decide(snapshot: Snapshot, seen: Observation, rules: Rules) -> Decision:
@@ -34,6 +35,8 @@ def decide(snapshot: Snapshot, seen: Observation, rules: Rules) -> Decision:
         answer_commands(plan, scene, to_answer)
         card.delete_duplicates(plan, scene)
         _keep_answering(plan, scene)
+    if scene.timeline_trails and plan.is_within_lag(scene.issue.updated_at):
+        plan.look_again(plan.now + _TRAILING_SECONDS)
     return _finish(plan)
 
 

@@ -104,14 +104,19 @@ def _inputs_are_frozen(plan: Plan, scene: Scene, adopts: str | None = None) -> b
     elif task is None:
         plan.move(Reason.TASK_UNAVAILABLE, replies.TEXT_IS_GONE)
     else:
-        manifest = Manifest(plan.snapshot.key.repository_id, default_head, task, config)
-        if adopts:
-            manifest = replace(manifest, adopts=adopts)
-        elif work.head:
-            # Building on the branch means that nobody's commit is ever overwritten.
-            failed = [c.name for c in scene.seen.checks(work.head) if c.outcome == "failed"]
+        # Building on the branch means that nobody's commit is ever overwritten.
+        on_branch = None if adopts else work.head
+        if on_branch:
+            failed = [c.name for c in scene.seen.checks(on_branch) if c.outcome == "failed"]
             task = replace(task, text=briefing.with_branch_note(task.text, failed))
-            manifest = replace(manifest, commit=work.head, task=task, builds_on_branch=True)
+        manifest = Manifest(
+            repository_id=plan.snapshot.key.repository_id,
+            commit=on_branch or default_head,
+            task=task,
+            config=config,
+            builds_on_branch=on_branch is not None,
+            adopts=adopts,
+        )
         plan.freeze(manifest, base_branch)
         return True
     if adopts:

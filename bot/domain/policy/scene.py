@@ -84,5 +84,13 @@ class Scene:
     def own_comment(self, slot: str) -> Act | None:
         return next(iter(self.own_comments.get(self.comment_effect_id(slot), ())), None)
 
+    @property
+    def timeline_trails(self) -> bool:
+        """The issue shows a label, or a comment, that its timeline has not caught up with."""
+        labellings = [act.kind for act in self.timeline if act.names_label(self.label)]
+        is_labelled = self.label.casefold() in self.issue.labels
+        comments = sum(act.kind == "commented" for act in self.timeline)
+        return is_labelled != (labellings[-1:] == ["labeled"]) or comments < self.issue.comments
+
     def is_by_writer(self, act: Act) -> bool:
         return not act.is_by_bot and self.seen.can_write(act.actor)
