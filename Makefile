@@ -4,6 +4,7 @@ BIN := .venv/bin
 RUNTIME := .venv/.runtime-installed
 DEV := .venv/.dev-installed
 TOOLS := tests/tools/node_modules/.installed
+SDISTS := tests/tools/sdists/.downloaded
 
 .PHONY: demo test lint format demo-system test-system
 .NOTPARALLEL:
@@ -12,7 +13,7 @@ TOOLS := tests/tools/node_modules/.installed
 demo: demo-system $(RUNTIME)
 	$(BIN)/jobcard demo $(ARGS)
 
-test: test-system $(TOOLS) lint
+test: test-system $(TOOLS) $(SDISTS) lint
 	$(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=8 $(ARGS)
 
 lint: $(DEV)
@@ -41,4 +42,9 @@ $(DEV): pyproject.toml constraints.txt
 
 $(TOOLS): tests/tools/package.json
 	scripts/install-test-tools
+	touch $@
+
+$(SDISTS): tests/tools/sdists.txt | $(DEV)
+	rm -rf $(@D)
+	scripts/quietly $(BIN)/pip download --no-deps --no-binary idna --requirement $< --dest $(@D)
 	touch $@

@@ -1,4 +1,4 @@
-"""After every story, all of its traffic is checked against GitHub's published descriptions."""
+"""After every story, the contracts are checked, and its traffic against GitHub's descriptions."""
 
 from pathlib import Path
 
@@ -6,6 +6,8 @@ import pytest
 import yaml
 
 from adapters.github.transport import HttpTransport
+from bot.domain.invariants import violations
+from bot.ledger import dossiers
 from lab.github import StandIn
 from tests.support.conformance import check_delivery, check_exchange
 from tests.support.world import World
@@ -34,6 +36,8 @@ async def world(tmp_path, clock, app_key, open_ledger, is_enterprise):
         yield world
         await world.close()
     await transport.close()
+    async with world.ledger.transaction() as tx:
+        assert [each for d in await dossiers.load_all(tx) for each in violations(d)] == []
     problems = [problem for each in github.exchanges for problem in check_exchange(each)]
     problems += [problem for each in github.deliveries for problem in check_delivery(each)]
     assert not problems, "\n".join(dict.fromkeys(problems))

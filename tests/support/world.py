@@ -14,11 +14,10 @@ from bot.cli.settings import Settings
 from bot.cli.wiring import make_rules, make_workshop
 from bot.domain.records import IssueKey
 from bot.ledger import events, snapshots, works
-from bot.services.leases import Lease
 from bot.web.app import build_app
 from lab.install import REPOSITORY, create_repository
 from lab.people import Person
-from lab.stepped import Process
+from lab.stepped import Process, UnrenewedLease
 
 BOT = "jobcard[bot]"
 CONFIG = "verify: grep -q 42 answer.txt\nchecks: {required: [test]}\n"
@@ -76,7 +75,7 @@ class World:
         host = GitHub(self.github.api_url, app_id, key, self._transport, clock, clock.sleep)
         shop = await make_workshop(settings, Mirrors(self.root / name))
         shop = replace(shop, agent=RecordingAgent(self, shop.agent))
-        lease = Lease(settings.lease_seconds)
+        lease = UnrenewedLease(settings.lease_seconds)
         return Process(self.ledger, host, shop, make_rules(settings), lease, name)
 
     async def restart(self, ledger=None, agent=None):

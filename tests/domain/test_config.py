@@ -1,0 +1,68 @@
+import pytest
+
+from bot.domain.config import BrokenConfig, Config, parse_config
+
+CLEAN = "label: fix me\nverify:\n  - make test\nchecks: {required: [test]}\n"
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r\n").encode(),
+        b"---\n# Ours\nlabel: ' fix me '\nverify: make test\nsetup:\nchecks:\n  required: test",
+    ],
+    ids=["byte-order mark", "UTF-16", "CRLF", "loosely typed"],
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
+    config = parse_config(saved)
+
+    assert config == parse_config(CLEAN.encode())
+    assert (config.label, config.verify) == ("fix me", ("make test",))
+
+
+@pytest.mark.parametrize("source", [b"", b"# Nothing yet\n", b"---\n"])
+def test_an_empty_file_means_the_defaults(source):
+    assert parse_config(source) == Config()
+
+
+def test_words_that_yaml_would_convert_stay_as_typed():
+    config = parse_config(b"label: 1.10\nverify: [true, no]\nchecks: {required: [3.10]}")
+
+    assert (config.label, config.verify) == ("1.10", ("true", "no"))
+    assert config.checks.required == ("3.10",)
+
+
+@pytest.mark.parametrize(
+    ("source", "problem"),
+    [
+        ("label: a\nVerify: x", "line 2: unknown key 'Verify'; did you mean 'verify'?"),
+        ("budget:\n  attemps: 2", "line 2: unknown key 'budget.attemps'; did you mean 'attempts'?"),
+        ("approval: always\napproval: never", "line 2: 'approval' is given twice"),
+        ("\napproval: no", "line 2: approval: Input should be 'outsiders', 'always' or 'never'"),
+        ("budget: {attempts: 0}", "line 1: budget.attempts: Input should be greater"),
+        ("verify:\n  - echo a: b", "line 2: verify: a value with ': ' in it needs quotes"),
+        ("verify: ! grep -r TODO .", "line 1: a value that starts with ! needs quotes"),
+        ("verify: !cmd x", "line 1: a value that starts with ! needs quotes"),
+        ("verify:\n\t- a", "line 2: found character '\\t'"),
+        ("verify: a\n---\nverify: b", "line 2: expected a single document"),
+        ("- make test", "line 1: the file must hold 'key: value' pairs"),
+        ("checks: [test]", "line 1: checks must hold 'key: value' pairs"),
+        ("verify: &a [*a]", "nested over 8 deep"),
+        ("[" * 5_000, "nested over 8 deep"),
+        (f"a: &a [{'x,' * 99}]\nb: [{'*a,' * 99}]", "over 2000 values"),
+        ("#" * 70_000, "over the limit of 64 KiB"),
+    ],
+    ids=range(16),
+)
+def test_a_mistake_is_named_and_never_falls_back_to_the_defaults(source, problem):
+    config = parse_config(source.encode())
+
+    assert isinstance(config, BrokenConfig)
+    assert problem in config.problem
+
+
+def test_a_file_with_a_mistake_still_answers_to_its_label():
+    assert parse_config(b"label: agent\nverfy: x").label == "agent"
+    assert parse_config(b"label: agent\nverify: [unclosed").label == "agent"

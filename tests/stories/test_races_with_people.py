@@ -1,0 +1,89 @@
+"""People act between Jobcard's decision and its write."""
+
+from tests.support.world import CONFIG
+
+
+async def send(world, kind):
+    """Run until an effect of this kind has been sent, and no further."""
+    publisher = world.process.publisher
+    while True:
+        await world.settle(publisher)
+        taken = await publisher.claim()
+        await publisher.handle(taken)
+        if taken.effect.kind == kind:
+            return
+
+
+async def test_a_branch_deleted_before_its_pull_request_opens_is_not_restored(world):
+    await world.start()
+    await world.label_issue(world.process.publisher)
+    await send(world, "push")
+    await world.maintainer.delete_branch(world.branches[0])
+    await world.wait(90)
+
+    assert await world.standing() == ("cancelled", "branch_deleted")
+    assert world.branches == await world.maintainer.pull_requests() == []
+
+
+async def test_a_commit_pushed_just_before_ours_wins(world):
+    await world.start(agent="echo 42 >> answer.txt")
+    await world.label_issue()
+    await world.report("failure")
+    await world.maintainer.comment(world.number, "/jobcard retry")
+    await world.settle(world.process.publisher)
+    world.faults.drop_webhooks(times=None)
+    theirs = await world.maintainer.commit_file("notes.txt", "mine\n", branch=world.branches[0])
+    await world.wait(30)
+
+    assert world.repository.tip(world.branches[0]) == theirs
+    assert await world.standing() == ("reconcile_required", "foreign_commit")
+
+
+async def test_a_changed_default_branch_is_the_one_that_is_fixed(world):
+    await world.start()
+    await world.maintainer.create_branch("next")
+    await world.maintainer.commit_file(".github/jobcard.yml", f"{CONFIG}# next\n", branch="next")
+
+    async def change_default():
+        await world.maintainer.request("PATCH", "", {"default_branch": "next"})
+
+    world.while_agent_works = change_default
+    await world.label_issue()
+
+    pull_request = await world.pull_request()
+    commit = await world.maintainer.request("GET", f"commits/{pull_request['head']['sha']}")
+    assert pull_request["base"]["ref"] == "next"
+    assert commit["parents"][0]["sha"] == world.repository.tip("next")
+
+
+async def test_an_issue_filed_with_several_labels_starts_once(world):
+    """Reports R2 and R3. The maintainer's association is CONTRIBUTOR, as in R16."""
+    await world.start()
+    world.faults.repeat_webhooks(times=None)
+    world.faults.reorder_webhooks(times=None)
+    world.number = await world.maintainer.open_issue("Wrong", "", ["bug", "jobcard", "easy"])
+    await world.settle()
+
+    assert (await world.maintainer.issue(world.number))["author_association"] == "CONTRIBUTOR"
+    assert len(world.tasks) == len(await world.bot_comments()) == 1
+
+
+async def test_someone_elses_pull_request_is_not_taken_for_ours(world):
+    """Report R5."""
+    await world.start()
+    await world.maintainer.create_branch("topic")
+    await world.maintainer.commit_file("a.txt", "a", branch="topic")
+    await world.maintainer.open_pull_request("topic", "Mine")
+    await world.label_issue()
+
+    theirs, ours = await world.maintainer.pull_requests()
+    assert (await world.snapshot()).work.pull_request == ours["number"] != theirs["number"]
+
+
+async def test_a_label_that_the_timeline_shows_late_still_starts_work(world):
+    await world.start()
+    world.faults.lag_reads(5, "timeline")
+    await world.label_issue()
+    await world.wait(21)
+
+    assert len(world.branches) == 1
