@@ -6,7 +6,7 @@ DEV := .venv/.dev-installed
 TOOLS := tests/tools/node_modules/.installed
 SDISTS := tests/tools/sdists/.downloaded
 
-.PHONY: demo test lint format demo-system test-system
+.PHONY: demo test simulate lint format demo-system test-system
 .NOTPARALLEL:
 .SILENT:
 
@@ -15,6 +15,9 @@ demo: demo-system $(RUNTIME)
 
 test: test-system $(TOOLS) $(SDISTS) lint
 	$(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=8 $(ARGS)
+
+simulate: $(RUNTIME)
+	$(BIN)/python -m lab.simulation --seeds 2000 $(ARGS)
 
 lint: $(DEV)
 	scripts/quietly $(BIN)/ruff check

@@ -88,6 +88,28 @@ def status(as_json: AsJson = False) -> None:
 
 
 @app.command()
+def audit(issue: IssueName, as_json: AsJson = False) -> None:
+    """Show, from the ledger alone, what happened on an issue and what cannot be known."""
+    from bot.cli import audit
+
+    _run(audit.audit(issue, as_json))
+
+
+@app.command()
+def drill(
+    as_json: AsJson = False,
+    full: Annotated[bool, typer.Option("--full", help="Run the longer set of trials.")] = False,
+    postgres: Annotated[
+        bool, typer.Option("--postgres", help="Run on a private PostgreSQL cluster.")
+    ] = False,
+) -> None:
+    """Kill real processes at named points, and count what is duplicated or lost."""
+    from lab.drill.run import run_drill
+
+    _run(run_drill(as_json, full, postgres))
+
+
+@app.command()
 def diff(issue: IssueName) -> None:
     """Print the latest change made for an issue."""
     from bot.cli import records
