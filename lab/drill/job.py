@@ -116,15 +116,18 @@ class Job:
     def _has_ended(self) -> bool:
         return all(each.showing for each in count_copies(self.github).values())
 
-    def _is_tidy(self) -> bool:
+    def _is_settled(self) -> bool:
         """The control never tidies up, so nobody waits for it to."""
-        counts = count_copies(self.github).values()
-        return self._side is Side.NAIVE or all(each.showing <= 1 for each in counts)
+        is_tidy = all(each.showing <= 1 for each in count_copies(self.github).values())
+        return self._has_ended() and (is_tidy or self._side is Side.NAIVE)
 
     async def _come_to_rest(self, books: Books) -> None:
         """A resend that is still to come would make a duplicate that the verdict missed."""
-        await story.until(self.github, lambda: self._has_ended() and self._is_tidy())
-        await books.wait_until_idle()
+        while True:
+            await story.until(self.github, self._is_settled)
+            await books.wait_until_idle()
+            if self._is_settled():
+                return
 
     def _verdict(self) -> dict[str, Tally]:
         late = Counter(t.subject for t in self._trials for each in t.strikes if each.sends_late)

@@ -8,7 +8,7 @@ from rich.text import Text
 from lab.drill.results import Results
 from lab.drill.trials import Point, Side, Trial
 
-_LEGEND = """\
+_LEGEND = """
 ok    exactly one, and no second copy was ever made
 ok*   the trial made a second copy land late; it was removed, or GitHub hides it
 -     the control has no such write"""

@@ -1,0 +1,119 @@
+"""`jobcard drill` itself. The points and the special trials are shared out between the runs."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+import protocols
+from lab.drill.trials import load_faults
+
+# The real command, on part of what faults.yaml lists.
+ON_A_PART = """
+import json, sys, protocols
+from bot.cli.main import app
+faults, part = protocols.load("faults"), json.loads(sys.argv.pop(1))
+faults["points"] = [point for point in faults["points"] if point in part]
+faults["special"] = {name: each for name, each in faults["special"].items() if name in part}
+faults["writes"] = {name: each for name, each in faults["writes"].items() if name in part}
+app()
+"""
+FAULTS = load_faults()
+RESTART = "the ledger's server restarts"
+OTHERS = [name for name in (*FAULTS.points, *FAULTS.special) if name not in ("recorded", RESTART)]
+
+
+def drill(part, *options, **environment):
+    argv = [sys.executable, "-c", ON_A_PART, json.dumps(part), "drill", *options]
+    inherited = {name: value for name, value in os.environ.items() if name != "DATABASE_URL"}
+    return subprocess.Popen(
+        argv,
+        env={**inherited, **environment},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    )
+
+
+def processes_naming(directory):
+    found = []
+    for command_line in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            if bytes(directory) in command_line.read_bytes():
+                found.append(command_line.parent.name)
+    return found
+
+
+def passed(process):
+    stdout, stderr = process.communicate()
+    assert process.returncode == 0, stderr
+    result = json.loads(stdout)
+    guarded, naive = result["guarded"], result["naive"]
+    assert (guarded["duplicates"], guarded["lost"]) == (0, 0)
+    assert naive["duplicates"] > 0
+    assert guarded["trials"] == len(guarded["results"]) >= naive["trials"] > 0
+    assert all(each["reached"] for each in (*guarded["results"], *naive["results"]))
+    struck = [FAULTS.writes.get(each["target"]) for each in guarded["results"]]
+    assert {write.effect for write in struck if write} == set(protocols.load("effects"))
+    return result
+
+
+@pytest.mark.timeout(600)
+def test_on_sqlite_nothing_is_duplicated_or_lost_but_by_the_control(tmp_path):
+    # With either of the operator's settings, no process would get as far as the ledger.
+    operators = {"JOBCARD_WORKERS": "0", "JOBCARD_PRIVATE_KEY": "the operator's"}
+    part = [*FAULTS.writes, *OTHERS[::2], RESTART]
+
+    result = passed(drill(part, "--json", TMPDIR=str(tmp_path), **operators))
+
+    assert [each["why"] for each in result["not_run"]] == ["does not apply: SQLite has no server"]
+    assert not list(tmp_path.iterdir())
+    assert not processes_naming(tmp_path)
+
+
+@pytest.mark.timeout(600)
+def test_on_postgresql_too_and_the_operators_server_is_not_used(postgres):
+    # Any connection to this database would fail.
+    url = postgres.create_database()
+    postgres.drop_database(url)
+
+    result = passed(drill([*FAULTS.writes, *OTHERS[1::2], RESTART], "--json", DATABASE_URL=url))
+
+    assert result["database"].startswith("PostgreSQL")
+    assert RESTART in [each["name"] for each in result["guarded"]["results"]]
+
+
+def test_a_control_with_no_duplicates_fails_the_drill_after_the_table_is_printed():
+    process = drill(["push", "recorded"])
+    stdout, stderr = process.communicate()
+
+    assert process.returncode == 1
+    assert "the control made no duplicates" in stderr
+    rows = [line.split() for line in stdout.splitlines()]
+    assert rows.count(["push", "ok"]) == 2
+    assert ["Jobcard", "1", "0", "0", "0"] in rows
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=lambda each: each.name)
+def test_an_interrupted_drill_leaves_no_process_and_no_file(tmp_path, number):
+    process = drill(["killed mid-agent"], TMPDIR=str(tmp_path))
+    while not list(tmp_path.glob("*/*/worker.log")):
+        assert process.poll() is None
+        time.sleep(0.01)
+    assert processes_naming(tmp_path)
+
+    os.killpg(process.pid, number)
+    # The fork server holds these pipes too, so this also waits for its clean-up.
+    _, stderr = process.communicate()
+
+    assert "Traceback" not in stderr
+    assert ("the drill was interrupted" in stderr) == (number is signal.SIGINT)
+    assert not list(tmp_path.iterdir())
+    assert not processes_naming(tmp_path)
