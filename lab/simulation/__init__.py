@@ -1,0 +1,1 @@
+"""The real services under random faults and acts, replayable from a seed: docs/simulation.md."""

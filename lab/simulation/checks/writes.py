@@ -1,0 +1,156 @@
+"""Judges each of the App's writes at the moment it lands on the stand-in."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from bot.domain.effects import MarkReady
+from bot.domain.identities import issue_of_branch
+from bot.domain.markers import checkpoint_of, effect_of
+from lab.github import Exchange, Push
+from lab.github.git.merging import is_ancestor
+from lab.github.lag import Lagging
+from lab.github.model import HEADS, Comment, PullRequest
+from lab.simulation.checks.authority import AuthorityChecks
+from lab.simulation.facts import Facts
+from lab.simulation.jobs import Job
+from lab.simulation.stage import LEASE, RULES, Stage
+
+
+@dataclass(frozen=True)
+class Write:
+    job: Job
+    sent_at: float
+
+
+@dataclass(frozen=True)
+class Made:
+    """A comment or a pull request by the App."""
+
+    shows_at: float
+    # It showed after the App was entitled to give it up for lost.
+    is_late: bool
+
+
+def card_of(issue: int | None) -> str:
+    return f"card of #{issue}"
+
+
+class WriteChecks:
+    def __init__(self, stage: Stage, facts: Facts, authority: AuthorityChecks) -> None:
+        self._stage = stage
+        self._facts = facts
+        self._authority = authority
+        self._fail = stage.journal.fail
+        self.made: dict[Comment | PullRequest, Made] = {}
+        # Every copy ever posted of a card or a reply, even if it was edited or deleted since.
+        self.copies: defaultdict[str, list[Comment]] = defaultdict(list)
+        self.branches_show_at: dict[str, float] = {}
+
+    def standing(self, slot: str) -> list[Comment]:
+        return [each for each in self.copies.get(slot, ()) if each in each.issue.comments]
+
+    def landed(self, write: Write) -> None:
+        github = self._stage.github
+        for push in github.pushes:
+            if push.refusal is None and push.new:
+                self._pushed(write.job, push, push.new)
+        for exchange in github.exchanges:
+            self._exchanged(write, exchange)
+        github.pushes.clear()
+        github.exchanges.clear()
+
+    def _exchanged(self, write: Write, exchange: Exchange) -> None:
+        repository, reply = self._stage.repository, exchange.response_body
+        self._stage.journal.note(
+            write.job.name, f"{exchange.method} {exchange.path}: {exchange.status}"
+        )
+        if exchange.status == 201 and exchange.path.endswith("/comments"):
+            self._commented(write, repository.comments[reply["id"]])
+        elif exchange.status == 201 and exchange.path.endswith("/pulls"):
+            self._opened(write, repository.pull_requests[-1])
+        elif exchange.path == "/graphql" and exchange.status == 200 and "errors" not in reply:
+            self._marked_ready(write.job)
+
+    def _pushed(self, job: Job, push: Push, commit: str) -> None:
+        stage, branch = self._stage, push.ref.removeprefix(HEADS)
+        store = stage.repository.git
+        stage.journal.note(job.name, f"pushes {commit:.7} to {branch}")
+        if issue_of_branch(branch) != job.issue:
+            self._fail("asked", f"a push for #{job.issue} went to {branch}")
+        self._authority.require_ask(job, branch, "a push landed")
+        self._authority.commit_is_pushed(job, commit)
+        if push.old and not is_ancestor(store, push.old, of=commit):
+            self._fail("never_overwritten", f"{commit:.7} replaced {push.old:.7} on {branch}")
+        if push.old is None:
+            self.branches_show_at[branch] = stage.shows_at("refs")
+            self._require_not_deleted(job, branch, "branch_deleted")
+
+    def _require_not_deleted(self, job: Job, subject: str, kind: str) -> None:
+        if not (deletions := self._facts.of(subject, kind)):
+            return
+        if not deletions[-1].is_known_at(job.informed):
+            self._stage.journal.exempt("deleted_since_last_look")
+        elif subject not in job.seen:
+            self._stage.journal.exempt("deleted_before_the_ledger_saw_it")
+        else:
+            self._fail("never_restored", f"a person deleted {subject}, and it is back")
+
+    def _commented(self, write: Write, comment: Comment) -> None:
+        job, is_card = write.job, checkpoint_of(comment.body) is not None
+        slot = card_of(job.issue) if is_card else f"reply {effect_of(comment.body)}"
+        self._note_made(write, comment, "comments")
+        self.copies[slot].append(comment)
+        if len(standing := self.standing(slot)) > 1:
+            check = "one_card" if is_card else "one_reply"
+            self._require_late(check, f"there is a second {slot}", *standing)
+        elif is_card and not self._card_was_asked_back(job, slot):
+            self._require_not_deleted(job, slot, "card_deleted")
+
+    def _card_was_asked_back(self, job: Job, slot: str) -> bool:
+        return slot in job.seen and any(
+            fact.is_ask or (fact.is_by_writer and fact.is_command("status"))
+            for fact in self._facts.about(job.issue)
+            if not fact.is_known_at(job.seen[slot])
+        )
+
+    def _opened(self, write: Write, pull: PullRequest) -> None:
+        repository, issue = self._stage.repository, write.job.issue
+        self._note_made(write, pull, "pulls")
+        of_round = [each for each in repository.pull_requests if each.head == pull.head]
+        still_open = [p for p in repository.open_pull_requests if issue_of_branch(p.head) == issue]
+        if len(of_round) > 1:
+            self._require_late("one_pull_request", f"{pull.head} has a second one", *of_round)
+        elif len(still_open) > 1:
+            self._require_late("one_pull_request", f"#{issue} has a second one open", *still_open)
+        else:
+            self._authority.require_ask(write.job, pull.head, "a pull request was opened")
+
+    def _note_made(self, write: Write, thing: Comment | PullRequest, kind: Lagging) -> None:
+        doubted_at = min(write.sent_at, write.job.started.at + LEASE.seconds)
+        shows_at = self._stage.shows_at(kind)
+        self.made[thing] = Made(shows_at, shows_at > doubted_at + RULES.lag_seconds)
+
+    def _require_late(self, check: str, message: str, *copies: Comment | PullRequest) -> None:
+        if sum(not self.made[each].is_late for each in copies) > 1:
+            self._fail(check, message)
+        else:
+            self._stage.journal.exempt("duplicate_of_a_late_write")
+
+    def _marked_ready(self, job: Job) -> None:
+        request = job.taken.effect.request
+        assert isinstance(request, MarkReady)
+        self._authority.require_ask(job, request.branch, "a pull request was marked ready")
+        head = self._stage.repository.tip(request.branch)
+        moves = self._facts.of(request.branch, "branch_moved")
+        was_moved_late = bool(moves) and moves[-1].moment > job.last_read
+        was_pushed_late = head != request.commit and head in self._authority.tasks
+        if was_moved_late or (was_pushed_late and self._stage.clock.now > job.last_read.at):
+            self._stage.journal.exempt("branch_moved_since_last_read")
+            head = request.commit
+        reports = self._facts.of(head or "", "green", "not_green")
+        known = [fact for fact in reports if fact.is_known_at(job.informed)]
+        # The App may have read any report from the last that it must know of.
+        if not any(fact.kind == "green" for fact in reports[max(len(known) - 1, 0) :]):
+            self._fail("ready_on_green", f"#{request.number} is ready, and {head:.7} is not green")
+        elif reports[-1].kind != "green":
+            self._stage.journal.exempt("check_changed_since_last_look")

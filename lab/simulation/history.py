@@ -1,0 +1,148 @@
+"""One history: a stormy part, then a calm one in which everything must settle."""
+
+import asyncio
+from copy import deepcopy
+
+from bot.domain import invariants
+from bot.ledger import dossiers, timers
+from lab.simulation.checks.authority import AuthorityChecks
+from lab.simulation.checks.ending import EndingChecks
+from lab.simulation.checks.ledger import Knowledge, LedgerChecks
+from lab.simulation.checks.writes import WriteChecks
+from lab.simulation.crowd import Crowd
+from lab.simulation.facts import Facts
+from lab.simulation.fleet import Fleet
+from lab.simulation.journal import Outcome
+from lab.simulation.loop import VirtualLoop
+from lab.simulation.stage import RULES, Stage
+
+# The longest wait between two acts: none, a moment, more than the lag, more than a lease.
+_GAPS_SECONDS = {0: 1, 3: 2, 30: 4, 150: 2}
+_SETTLING_SECONDS = 4 * 3600
+_MOST_STEPS_AT_ONCE = 300
+
+
+class _FailedError(Exception):
+    pass
+
+
+def run_history(seed: int) -> Outcome:
+    loop = VirtualLoop()
+    history = _History(seed, loop)
+    journal = history.stage.journal
+    with journal.reading_the_log(), asyncio.Runner(loop_factory=lambda: loop) as runner:
+        try:
+            runner.run(history.play())
+        except _FailedError:
+            pass
+        except Exception as error:
+            journal.crashed(error)
+    return journal.outcome
+
+
+class _History:
+    def __init__(self, seed: int, loop: VirtualLoop) -> None:
+        self._loop = loop
+        self.stage = stage = Stage(seed, loop.clock)
+        facts = Facts(stage)
+        authority = AuthorityChecks(stage, facts)
+        writes = WriteChecks(stage, facts, authority)
+        self._ledger_checks = LedgerChecks(stage, writes)
+        self._ending = EndingChecks(stage, facts, writes)
+        self._crowd = Crowd(stage, facts, writes)
+        self._fleet = Fleet(stage, authority, writes, self._ledger_checks, self._crowd.interfere)
+        self._loses_ledger = stage.strikes(0.2)
+        self._backups: list[tuple[float, bytes, Knowledge]] = []
+
+    async def play(self) -> None:
+        await self.stage.database.empty()
+        await self._storm()
+        await self._settle()
+        await self._audit()
+        for issue in self._crowd.issues:
+            self._ending.check(issue)
+
+    async def _storm(self) -> None:
+        stage = self.stage
+        for _ in range(stage.random.randint(4, 14)):
+            await self._crowd.act()
+            if stage.strikes(0.05):
+                self._fleet.network.change_weather()
+            if self._loses_ledger and stage.strikes(0.15):
+                await self._replace_ledger()
+            end = stage.clock.now + stage.pick(_GAPS_SECONDS) * stage.random.random()
+            while stage.clock.now < end:
+                await self._do_what_is_due()
+                self._advance(await self._next_due(), end)
+
+    async def _settle(self) -> None:
+        stage = self.stage
+        stage.is_calm = True
+        stage.github.faults.clear()
+        stage.journal.note("calm", "the faults stop")
+        await self._fleet.network.deliver()
+        await self._crowd.make_amends()
+        deadline, quiet_since = stage.clock.now + _SETTLING_SECONDS, stage.clock.now
+        while stage.clock.now < deadline:
+            await self._do_what_is_due()
+            if await self._crowd.follow_cards():
+                continue
+            due_at = await self._next_due()
+            if due_at or self._fleet.is_busy or self._fleet.network.next_landing:
+                quiet_since = stage.clock.now
+            elif stage.clock.now > quiet_since + RULES.sweep_seconds:
+                return
+            self._advance(due_at, deadline)
+        live = stage.database.rows("SELECT issue_number, reason FROM work ORDER BY 1, round")
+        standings = ", ".join(f"#{number} is {reason}" for number, reason in dict(live).items())
+        stage.journal.fail("settles", f"the services never come to rest: {standings}")
+
+    async def _do_what_is_due(self) -> None:
+        stage = self.stage
+        for _ in range(_MOST_STEPS_AT_ONCE):
+            await self._fleet.network.deliver()
+            await self._loop.idle()
+            if stage.journal.outcome.failure:
+                raise _FailedError
+            if self._loses_ledger and stage.strikes(0.05):
+                knowledge = deepcopy(self._ledger_checks.knowledge)
+                self._backups.append((self._loop.time(), stage.database.back_up(), knowledge))
+            if not await self._fleet.start_a_job():
+                return
+            await self._loop.idle()
+        stage.journal.fail("settles", "the services keep finding work while no time passes")
+        raise _FailedError
+
+    async def _next_due(self) -> float | None:
+        async with self._fleet.ledger.transaction() as tx:
+            return await timers.next_due(tx)
+
+    def _advance(self, due_at: float | None, end: float) -> None:
+        clock = self.stage.clock
+        times = [due_at, self._loop.next_timer(), *self._fleet.timers]
+        clock.now = min([end, *(at for at in times if at and at > clock.now)])
+
+    async def _replace_ledger(self) -> None:
+        stage = self.stage
+        await self._fleet.network.deliver()
+        await self._loop.idle()
+        self._fleet.stop_all(down_seconds=RULES.lag_seconds + stage.random.uniform(1, 100))
+        await self._loop.idle()
+        await self._audit()
+        if self._backups and stage.strikes(0.5):
+            kind, (taken_at, backup, knowledge) = "old_backup", stage.random.choice(self._backups)
+            stage.database.restore(backup)
+            stage.journal.note("operator", f"restores the ledger as it was at {taken_at:.2f}")
+        else:
+            kind, knowledge = "lost_ledger", Knowledge()
+            await stage.database.empty()
+            stage.journal.note("operator", "loses the ledger")
+        stage.journal.count("Mishaps", kind)
+        self._ledger_checks.replaced(deepcopy(knowledge))
+
+    async def _audit(self) -> None:
+        async with self._fleet.ledger.transaction() as tx:
+            found = await dossiers.load_all(tx)
+        for dossier in found:
+            for violation in invariants.violations(dossier):
+                self.stage.journal.fail("ledger_contracts", str(violation))

@@ -1,0 +1,119 @@
+"""What every part of one history shares, and the choices that its seed makes at the start."""
+
+import random
+from collections.abc import Mapping
+from dataclasses import fields
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
+from bot.cli.settings import Settings
+from bot.cli.wiring import make_rules
+from bot.domain.config import CONFIG_PATH
+from bot.services.leases import Lease
+from lab.github import Behaviours, StandIn, generate_private_key
+from lab.github.lag import Lagging
+from lab.install import REPOSITORY
+from lab.simulation.database import shared_database
+from lab.simulation.journal import Journal
+from lab.stepped import VirtualClock
+
+T = TypeVar("T")
+
+WORKFLOW = ".github/workflows/test.yml"
+# Comments and events come in one list, so they lag together.
+_LAGGING: tuple[tuple[Lagging, ...], ...] = (
+    ("comments", "timeline"),
+    ("pulls",),
+    ("pull_heads",),
+    ("refs",),
+    ("check_runs",),
+)
+
+
+class _UnrenewedLease(Lease):
+    """A job that takes longer than its lease is a frozen one."""
+
+    @property
+    def renewal_seconds(self) -> float:
+        return 1e9
+
+
+LEASE = _UnrenewedLease(60)
+# Sweeps are rarer than by default, or idle looks would take most of a history's time.
+RULES = make_rules(Settings.model_construct(lag_seconds=10, sweep_seconds=240))
+
+
+@cache
+def app_key() -> tuple[str, RSAPrivateKey]:
+    pem = generate_private_key()
+    key = load_pem_private_key(pem.encode(), None, unsafe_skip_rsa_key_validation=True)
+    assert isinstance(key, RSAPrivateKey)
+    return pem, key
+
+
+class Stage:
+    def __init__(self, seed: int, clock: VirtualClock) -> None:
+        self.clock = clock
+        self.random = random.Random(seed)
+        self.journal = Journal(seed, clock)
+        self.database = shared_database()
+        self.github = StandIn(Path(), clock=clock, seed=seed, private_key_pem=app_key()[0])
+        # Once calm, nothing goes wrong any more.
+        self.is_calm = False
+        self.approval = self.pick({"outsiders": 6, "always": 1, "never": 1})
+        self.has_verify = self.random.random() < 0.85
+        self.config = self._draw_config()
+        files = {CONFIG_PATH: self.config, WORKFLOW: "on: pull_request\n"}
+        self.repository = self.github.add_memory_repository(REPOSITORY, files)
+        self._draw_behaviours()
+        self._draw_lag()
+
+    def strikes(self, chance: float) -> bool:
+        return not self.is_calm and self.random.random() < chance
+
+    def pick(self, weights: Mapping[T, float]) -> T:
+        return self.random.choices(list(weights), list(weights.values()))[0]
+
+    def some_of(self, weights: Mapping[T, float]) -> dict[T, float]:
+        """With some kinds left out, a history goes deeper with the others."""
+        kept = {kind: weight for kind, weight in weights.items() if self.random.random() < 0.6}
+        return kept or dict(weights)
+
+    def shows_at(self, kind: Lagging) -> float:
+        """When the App can first read something of this kind that happens now."""
+        return self.clock.now + self.github.faults.lag.seconds.get(kind, 0)
+
+    def _draw_config(self) -> str:
+        lines = [f"approval: {self.approval}", f"budget: {{attempts: {self.random.randint(1, 3)}}}"]
+        if self.has_verify:
+            lines.append("verify: run-tests")
+        if self.random.random() < 0.6:
+            lines.append("checks: {required: [test]}")
+        self.journal.note("configuration", "; ".join(lines))
+        return "\n".join(lines)
+
+    def _draw_behaviours(self) -> None:
+        for switch in fields(Behaviours):
+            if isinstance(switch.default, bool) and self.random.random() < 0.3:
+                self._behave(switch.name, not switch.default)
+        if self.random.random() < 0.3:
+            self._behave("deleted_revision_diff", "deleted")
+        if self.random.random() < 0.3:
+            self._behave("converted_issue_status", self.random.choice((200, 404)))
+
+    def _behave(self, switch: str, value: object) -> None:
+        setattr(self.github.behaviours, switch, value)
+        self.journal.note("behaviour", f"{switch} = {value}")
+
+    def _draw_lag(self) -> None:
+        if self.random.random() < 0.5:
+            return
+        for kinds in self.some_of(dict.fromkeys(_LAGGING, 1)):
+            seconds = self.random.uniform(0.1, 0.9) * RULES.lag_seconds
+            self.github.faults.lag_reads(seconds, *kinds)
+            self.journal.note("lag", f"{', '.join(kinds)}: {seconds:.1f} s")
+            self.journal.count("Faults", "lagging_reads")

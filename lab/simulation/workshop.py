@@ -1,0 +1,175 @@
+"""The three simulated ports: git, workspaces and the agent, on the stand-in's in-memory git."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from adapters.git.push import TRANSIENT
+from bot.domain.artifacts import ABSENT_MODE, Artifact, Candidate, Change, Signature, SizeLimits
+from bot.domain.runs import AgentRun, Run, RunLimits
+from bot.ports import InfrastructureError, Job, PushResult, Remote, Workspace
+from bot.services.worker import Workshop
+from lab.github import ConnectionLost
+from lab.github.git import trees
+from lab.github.git.direct import push_with_lease
+from lab.github.git.merging import merge_base
+from lab.github.git.objects import read_commit, read_data
+from lab.github.git.store import GitStore
+from lab.github.git.wire import RefUpdate
+from lab.github.model import HEADS
+from lab.simulation.checks.authority import AuthorityChecks
+from lab.simulation.jobs import running_job
+from lab.simulation.network import Network, Pause
+from lab.simulation.stage import LEASE, WORKFLOW, Stage
+
+# The tests of an issue fail when its file holds this.
+BROKEN = "broken"
+_AGENTS = {"fixes": 14, "breaks": 2, "crashes": 1, "idles": 0.5, "trespasses": 1, "provider": 0.5}
+# The stand-in's answer to a fetch that it would have served from a repository on disk.
+_WOULD_SERVE = 501
+
+
+def file_of(issue: int | None) -> str:
+    return f"issue-{issue}.txt"
+
+
+def make_workshop(
+    stage: Stage, network: Network, pause: Pause, checks: AuthorityChecks
+) -> Workshop:
+    git, limits = SimulatedGit(stage, network), RunLimits(LEASE.period_seconds)
+    workspaces = _Workspaces(stage, git, pause, checks)
+    return Workshop(_Agent(stage, pause, checks), git, workspaces, limits, limits, SizeLimits())
+
+
+def _candidate(store: GitStore, base: str, commit: str) -> Candidate | None:
+    changes = tuple(
+        Change(
+            path,
+            "deleted" if new is None else "modified" if old else "added",
+            old.mode if old else ABSENT_MODE,
+            new.mode if new else ABSENT_MODE,
+            len(added := read_data(store, new.sha) if new else b""),
+            added,
+        )
+        for path, old, new in trees.diff_commits(store, base, commit)
+    )
+    diff = "".join(f"+++ {each.path}\n+{each.added.decode()}\n" for each in changes)
+    # The objects are in the stand-in's store already, so the pack has nothing to carry.
+    artifact = Artifact(commit, read_commit(store, commit).tree, base, b"")
+    return Candidate(artifact, changes, diff, diff_is_whole=True) if changes else None
+
+
+class SimulatedGit:
+    def __init__(self, stage: Stage, network: Network) -> None:
+        self._repository = stage.repository
+        self._network = network
+
+    async def push(
+        self, remote: Remote, artifact: Artifact, branch: str, expected: str | None
+    ) -> PushResult:
+        update = RefUpdate(HEADS + branch, expected, artifact.commit)
+        try:
+            result = await push_with_lease(self._network.send, remote.url, remote.token, update)
+        except ConnectionLost:
+            raise InfrastructureError("the push was cut off") from None
+        tip = self._repository.tip(branch)
+        if result.refusal is None or (result.status == 200 and tip == artifact.commit):
+            return PushResult("pushed")
+        if result.status == 200 and (tip != expected or result.refusal == "stale info"):
+            return PushResult("stale")
+        if result.status in (200, 403) and not TRANSIENT.search(result.refusal):
+            return PushResult("refused", result.refusal)
+        raise InfrastructureError(f"the push got {result.status}")
+
+    async def describe(
+        self, remote: Remote, commit: str, base: str, limits: SizeLimits
+    ) -> Candidate | None:
+        await self.fetch(remote)
+        store = self._repository.git
+        return _candidate(store, merge_base(store, base, commit) or base, commit)
+
+    async def fetch(self, remote: Remote) -> None:
+        url = f"{remote.url}/info/refs?service=git-upload-pack"
+        headers = {"authorization": f"Bearer {remote.token}"}
+        status, _, _ = await self._network.transport("GET", url, headers, b"")
+        if status != _WOULD_SERVE:
+            raise InfrastructureError(f"the fetch got {status}")
+
+
+class _Checkout:
+    def __init__(self, stage: Stage, base: str, pause: Pause, checks: AuthorityChecks) -> None:
+        self._stage = stage
+        self._commit = base
+        self._pause = pause
+        self._checks = checks
+        self.edits: dict[str, str] = {}
+        self.task = ""
+
+    async def run(self, job: Job) -> Run:
+        stage, store = self._stage, self._stage.repository.git
+        await self._pause("verifier")
+        if stage.strikes(0.12):
+            stage.journal.count("Verifiers", "times out")
+            return Run("timed_out", None, "", job.limits.seconds)
+        entry = trees.find(store, trees.tree_of(store, self._commit), file_of(running_job().issue))
+        fails = entry is not None and BROKEN.encode() in read_data(store, entry.sha)
+        stage.journal.count("Verifiers", "fails" if fails else "passes")
+        if not fails:
+            self._checks.passed.add(self._commit)
+        return Run("exited", int(fails), "", 1)
+
+    async def finish_setup(self) -> None:
+        self.edits.clear()
+
+    async def seal(self, message: str, author: Signature, limits: SizeLimits) -> Candidate | None:
+        repository = self._stage.repository
+        github = self._stage.github
+        commit = github.create_commit(repository.full_name, self._commit, self.edits, message)
+        self._checks.tasks[commit] = self.task
+        return _candidate(repository.git, self._commit, commit)
+
+    async def apply(self, artifact: Artifact) -> None:
+        self._commit = artifact.commit
+
+
+class _Workspaces:
+    environment = "simulation"
+
+    def __init__(
+        self, stage: Stage, git: SimulatedGit, pause: Pause, checks: AuthorityChecks
+    ) -> None:
+        self._git = git
+        self._check_out = lambda base: _Checkout(stage, base, pause, checks)
+
+    @asynccontextmanager
+    async def open(self, remote: Remote, base: str) -> AsyncIterator[Workspace]:
+        await self._git.fetch(remote)
+        yield self._check_out(base)
+
+
+class _Agent:
+    name = "simulated"
+
+    def __init__(self, stage: Stage, pause: Pause, checks: AuthorityChecks) -> None:
+        self._stage = stage
+        self._pause = pause
+        self._checks = checks
+
+    async def work(self, workspace: Workspace, task: str, limits: RunLimits) -> AgentRun:
+        assert isinstance(workspace, _Checkout)
+        stage, job = self._stage, running_job()
+        kind = "fixes" if stage.is_calm else stage.pick(_AGENTS)
+        stage.journal.note(job.name, f"the agent starts ({kind})")
+        stage.journal.count("Agents", kind)
+        self._checks.agent_starts(job, task)
+        if not stage.is_calm:
+            await asyncio.sleep(stage.random.choice((0, 1, 15)) * stage.random.random())
+        await self._pause("agent")
+        workspace.task = task
+        if kind != "idles":
+            quality = BROKEN if kind == "breaks" else "fixed"
+            workspace.edits[file_of(job.issue)] = f"{quality} {stage.journal.moment().tick}"
+        if kind == "trespasses":
+            workspace.edits[stage.random.choice((WORKFLOW, ".github/dependabot.yml"))] = "mine"
+        run = Run("exited", int(kind in ("crashes", "provider")), "", 1)
+        return AgentRun(run, "All tests pass.", "overloaded" if kind == "provider" else None)
