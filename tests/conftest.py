@@ -34,6 +34,7 @@ def new_database(request, tmp_path):
         )
         return made[-1]
 
+    make.urls = made
     yield make
     for url in made if cluster else ():
         cluster.drop_database(url)

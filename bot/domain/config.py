@@ -42,6 +42,9 @@ _Text = Annotated[
 _Texts = Annotated[
     tuple[_Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 ]
+_Approval = Annotated[
+    Literal["outsiders", "always", "never"], BeforeValidator(lambda value: str(value).lower())
+]
 
 
 class _Section(BaseModel):
@@ -59,11 +62,12 @@ class Budget(_Section):
 
 
 class Config(_Section):
-    label: _Text = DEFAULT_LABEL
+    # Text copied from a web page has no-break spaces, and such a label would never match.
+    label: Annotated[_Text, AfterValidator(lambda text: " ".join(text.split()))] = DEFAULT_LABEL
     setup: _Texts = ()
     verify: _Texts = ()
     checks: Checks = Checks()
-    approval: Literal["outsiders", "always", "never"] = "outsiders"
+    approval: _Approval = "outsiders"
     budget: Budget = Budget()
     protected: Annotated[_Texts, AfterValidator(_check_patterns)] = ()
 

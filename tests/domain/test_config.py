@@ -12,8 +12,9 @@ CLEAN = "label: fix me\nverify:\n  - make test\nchecks: {required: [test]}\n"
         CLEAN.encode("utf-16"),
         CLEAN.replace("\n", "\r\n").encode(),
         b"---\n# Ours\nlabel: ' fix me '\nverify: make test\nsetup:\nchecks:\n  required: test",
+        (CLEAN.replace("fix me", "fix\u00a0me") + "approval: Outsiders").encode(),
     ],
-    ids=["byte-order mark", "UTF-16", "CRLF", "loosely typed"],
+    ids=["byte-order mark", "UTF-16", "CRLF", "loosely typed", "pasted"],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
     config = parse_config(saved)

@@ -1,6 +1,11 @@
 """Replies that are lost, writes that land late, reads that lag, and limits."""
 
+import asyncio
+import time
+
 import pytest
+
+from tests.support.processes import jobcard
 
 WRITES = {
     "push": ("POST", "*/git-receive-pack", {}),
@@ -188,3 +193,25 @@ async def test_a_long_thread_is_read_to_its_end(world):
     await world.say("/jobcard stop")
 
     assert await world.standing() == ("cancelled", "stopped")
+
+
+async def test_the_operator_can_resolve_from_the_command_line(world, new_database):
+    # The command runs on the real clock, so the story must not be behind it.
+    world.clock.now = time.time() + 3_600
+    await world.start()
+    world.faults.refuse_push("protected branch hook declined")
+    await world.label_issue()
+    database = {"DATABASE_URL": new_database.urls[0]}
+    resolving = asyncio.create_task(jobcard("resolve", "Demo/Project#1", **database))
+    while not (await asyncio.wait([resolving], timeout=0.2))[0]:
+        await world.settle()
+
+    assert resolving.result() == (0, "Resolved.\n", "")
+    await world.settle()
+    assert len(world.branches) == 1
+    assert (await world.logged("act"))[-1].actor == "operator"
+    code, _, errors = await jobcard("resolve", "demo/project#1", **database)
+    assert (code, errors) == (
+        1,
+        "jobcard: there is nothing to resolve: demo/project#1 is waiting\n",
+    )
