@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -134,9 +135,9 @@ def forget_open_effects(dossier):
     return replace(dossier, effects=tuple(replace(e, due_at=None) for e in dossier.effects))
 
 
-def edit_task(dossier):
+def swap_input_states(dossier):
     edited = {
-        stored: replace(manifest, task=replace(manifest.task, text="Something else."))
+        stored: replace(manifest, commit=OTHER_COMMIT, input_state_id="")
         for stored, manifest in dossier.manifests.items()
     }
     return replace(dossier, manifests=edited)
@@ -182,7 +183,7 @@ CORRUPTIONS = {
         edit("attempts", LOST, executor="another"),
         edit("verifications", GATE, verification_id="0" * 32),
         edit("effects", 0, slot="attempt-2"),
-        edit_task,
+        swap_input_states,
     ],
     "effect_paths_are_legal": [
         drop_line("effect", "intended", "push"),
@@ -212,6 +213,7 @@ CORRUPTIONS = {
         edit_request("push", commit=OTHER_COMMIT),
         edit_request("ready", commit=OTHER_COMMIT),
         edit_line("effect", "intended", "pull_request", input_state_id="0" * 32),
+        edit_line("work", "owned", "publishing", input_state_id="0" * 32),
         drop_line("attempt", "success"),
     ],
     "pushes_have_their_approval": [edit_line("approval", "approved", detail=OTHER_COMMIT)],
@@ -262,6 +264,11 @@ def test_each_check_fails_on_records_corrupted_in_its_way(history, check):
 
 def test_every_contract_has_a_check():
     assert {check.contract for check in CHECKS.values()} == {f"I{n}" for n in range(1, 12)}
+
+
+def test_the_docs_explain_every_check():
+    page = (Path(__file__).parents[1] / "docs/audit.md").read_text()
+    assert [name for name, c in CHECKS.items() if f"| {c.contract} | `{name}` |" not in page] == []
 
 
 def test_the_reasons_that_need_a_ruling_are_those_that_authority_gives():

@@ -10,6 +10,8 @@ from bot.cli.errors import UsageError
 from bot.domain import sending
 from bot.ledger import attempts, dossiers, tables
 
+ALWAYS_OPEN = ("issue_identity", "github_now")
+
 
 @pytest.fixture
 def new_database(new_database, monkeypatch):
@@ -73,7 +75,7 @@ async def test_an_audit_follows_merged_work_from_its_label_and_changes_nothing(w
     assert "pull_request_merged" in on_pull_requests["rulings"][0]
     (opening,) = report["effect_contract"]["pull_request"]["effects"]
     assert (opening["sends"], opening["doubts"], opening["remote_id"]) == (1, 0, 2)
-    assert topics(report) == {"agent_run", "meaning_of_a_pass", "ci_results", "github_now"}
+    assert topics(report) == {"agent_run", "meaning_of_a_pass", "ci_results", *ALWAYS_OPEN}
 
     late, lost = report["fault_injection"]["trials"]
     assert logged(late) == [("refusal", "replaced_attempt")]
@@ -155,14 +157,20 @@ async def test_without_its_guards_the_ledger_fails_the_injected_faults(world, au
     assert lost["resulting_state"]["sends"] > 1
 
 
-async def test_records_that_were_tampered_with_fail_the_audit(world, audited):
+async def test_records_that_were_tampered_with_fail_the_audit_until_mended(world, audited):
+    async def point_the_verdicts_at(commit):
+        async with world.ledger.transaction() as tx:
+            await tx.execute(update(tables.verifications).values(artifact_version=commit))
+
     await world.start()
     await world.label_issue()
-    async with world.ledger.transaction() as tx:
-        await tx.execute(update(tables.verifications).values(artifact_version="f" * 40))
+    await point_the_verdicts_at("f" * 40)
 
     printed = await audited(failing="demo/project#1 break I7, I11", as_json=False)
     assert "I7 success_rests_on_passing_verdicts" in printed
+
+    await point_the_verdicts_at((await world.pull_request())["head"]["sha"])
+    assert "checks pass" in await audited(as_json=False)
 
 
 async def test_the_text_fits_a_terminal_and_foreign_words_stay_words(world, audited):

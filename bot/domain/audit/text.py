@@ -8,6 +8,7 @@ from bot.domain.audit.maps import Facts, Line
 from bot.domain.audit.report import Report
 from bot.domain.foreign_text import one_line
 from bot.domain.invariants import CHECKS
+from bot.domain.lifecycles import EffectState
 
 _COLUMNS = 80
 _ENTRY_CHARACTERS = 600
@@ -17,7 +18,7 @@ _HASH = re.compile(r"\b([0-9a-f]{10})[0-9a-f]{22,54}\b")
 
 def as_text(report: Report) -> str:
     sections = {
-        "Timeline (UTC)": _timeline(report.timeline),
+        "Timeline (UTC)": _history(report),
         "Identity map": _identities(report),
         "Authority map": _authorities(report),
         "Effect contract": _effects(report),
@@ -58,6 +59,21 @@ def _timeline(lines: Iterable[Line], depth: int = 1) -> Iterator[str]:
         epoch = f", epoch {line.epoch}" if line.epoch else ""
         text = f"{line.kind} {subject or ''} {line.state}{detail} by {line.actor}{epoch}"
         yield _entry(text, depth, f"{time}  ")
+
+
+def _history(report: Report) -> Iterator[str]:
+    """Nearly every move edits the card. Those edits would bury the rest, unless one went wrong."""
+    edits = {
+        facts["effect_id"]
+        for facts in report.effect_contract["comment_edit"].effects
+        if not facts["doubts"] and facts["state"] != EffectState.REFUSED
+    }
+    shown = [
+        line for line in report.timeline if line.kind != "effect" or line.effect_id not in edits
+    ]
+    yield from _timeline(shown)
+    if hidden := len(report.timeline) - len(shown):
+        yield _entry(f"Lines on routine edits of the card, which --json shows: {hidden}.")
 
 
 def _identities(report: Report) -> Iterator[str]:

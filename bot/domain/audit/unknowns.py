@@ -43,7 +43,8 @@ def _of_effects(dossier: Dossier) -> Iterator[Unknown]:
             yield Unknown(
                 "write_given_up",
                 f"Did the unanswered send of {name} land after all?",
-                "A look-up found nothing once the lag had passed, but GitHub promises no bound.",
+                "A look-up found nothing after the lag. The lag's length and the earlier "
+                "look-ups are not recorded, and GitHub promises no bound.",
             )
 
 
@@ -145,6 +146,11 @@ def _of_rounds(dossier: Dossier) -> Iterator[Unknown]:
 
 def _of_github_now(dossier: Dossier) -> Iterator[Unknown]:
     work = dossier.works[-1]
+    yield Unknown(
+        "issue_identity",
+        f"Is {dossier.name} still the issue that work {work.work_id} was named for?",
+        "The name derives from GitHub's host and the issue's id, and neither is stored.",
+    )
     yield Unknown(
         "github_now",
         f"Does GitHub still show what made the work {work.state} ({work.reason})?",

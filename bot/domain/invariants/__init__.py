@@ -1,6 +1,6 @@
 """The contracts I1 to I11 as checks on the ledger. Each holds between any two transactions.
 
-The checks restate the rules and share no code with policy, so a fault there cannot hide itself.
+The checks restate the rules and call none of the policy, so a fault there cannot hide itself.
 """
 
 from collections.abc import Callable, Iterator

@@ -9,8 +9,8 @@ from bot.domain.invariants.work import ENDED
 from bot.domain.lifecycles import EffectState
 from bot.domain.policy.scene import CARD_SLOT
 from bot.domain.records import Event
+from bot.domain.sending import NOT_FOUND
 
-_NOT_FOUND = "not found after the lag"
 _MAY_FOLLOW: dict[str, tuple[str, ...]] = {
     "nothing": ("intended",),
     # The scheduler withdraws an intent, and confirms any effect that it sees on GitHub.
@@ -50,7 +50,7 @@ def effect_paths_are_legal(dossier: Dossier) -> Iterator[str]:
 def doubt_ends_only_by_a_look_up(dossier: Dossier) -> Iterator[str]:
     for effect, path in dossier.effect_events():
         for before, after in pairwise(path):
-            is_looked_up = after.state == EffectState.COMMITTED or after.detail.endswith(_NOT_FOUND)
+            is_looked_up = after.state == EffectState.COMMITTED or after.detail.endswith(NOT_FOUND)
             if before.state == EffectState.UNKNOWN and not is_looked_up:
                 yield f"{_named(effect)} was in doubt, and became {after.state} with no look-up"
 

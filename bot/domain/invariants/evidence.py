@@ -6,7 +6,7 @@ from bot.domain.dossier import Dossier
 from bot.domain.effects import MarkReady, PostCheck, Push
 from bot.domain.evidence import POLICY, VERIFY
 from bot.domain.invariants.effects import publications
-from bot.domain.lifecycles import AttemptState, Cause, Reason, Verdict
+from bot.domain.lifecycles import AttemptState, Cause, EffectState, Reason, Verdict
 from bot.domain.records import Attempt, Verification
 
 
@@ -42,12 +42,16 @@ def only_accepted_artifacts_are_published(dossier: Dossier) -> Iterator[str]:
         attempt.attempt_id: attempt.artifact_version for attempt in dossier.attempts
     }
     accepted: dict[tuple[str | None, str | None], str | None] = {}
-    for event, effect in publications(dossier, "attempt"):
+    inputs: dict[str | None, str | None] = {}
+    for event, effect in publications(dossier, "attempt", "work"):
+        # A send is logged with its intent's input state, which the work may have left since.
+        if event.state != EffectState.SENDING:
+            inputs[event.work_id] = event.input_state_id
         if effect is None:
             if event.state == AttemptState.SUCCESS:
                 accepted[event.work_id, event.input_state_id] = commits.get(event.attempt_id)
             continue
-        commit, request = accepted.get((effect.work_id, event.input_state_id)), effect.request
+        commit, request = accepted.get((effect.work_id, inputs.get(effect.work_id))), effect.request
         is_other = isinstance(request, Push | PostCheck | MarkReady) and request.commit != commit
         if commit is None or is_other:
             yield f"{effect.kind} {effect.effect_id} became {event.state} for nothing accepted"
