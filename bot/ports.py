@@ -19,7 +19,8 @@ from bot.domain.observations import (
     Revision,
 )
 from bot.domain.records import Installed
-from bot.domain.runs import AgentRun, Run, RunLimits
+from bot.domain.runs import AgentRun, Run, RunLimits, Setup
+from bot.domain.usage import Call, Grant, Usage
 
 
 class InfrastructureError(Exception):
@@ -55,6 +56,18 @@ class IssueGoneError(Exception):
     """The issue was deleted or transferred."""
 
 
+class SetupFailedError(Exception):
+    def __init__(self, command: str, run: Run, *, is_on_candidate: bool) -> None:
+        super().__init__(command)
+        self.command = command
+        self.run = run
+        self.is_on_candidate = is_on_candidate
+
+
+class CallRefusedError(Exception):
+    """A call to the model may not be made, nor any after it: no budget or authority is left."""
+
+
 class UnusableTreeError(Exception):
     """The agent left files that cannot become a candidate. The message says why."""
 
@@ -78,34 +91,55 @@ class Job:
     # Keyed by the path inside the sandbox. All are read-only.
     files: Mapping[str, bytes] = field(default_factory=dict)
     mounts: Mapping[str, Path] = field(default_factory=dict)
+    # What it may reach through the proxy: `host`, `*.domain` or `host:port`. Empty: no network.
+    hosts: Sequence[str] = ()
 
 
 class Workspace(Protocol):
     """A throw-away checkout that only sandboxed programs touch."""
 
-    async def run(self, job: Job) -> Run: ...
+    # What people should know of it, in plain sentences: that submodules are empty, say.
+    notes: Sequence[str]
 
-    async def finish_setup(self) -> None:
-        """Keep what has been written so far out of the candidate."""
+    async def run(self, job: Job) -> Run: ...
 
     async def seal(self, message: str, author: Signature, limits: SizeLimits) -> Candidate | None:
         """Commit the files as they stand, on the base. None when nothing changed."""
-
-    async def apply(self, artifact: Artifact) -> None:
-        """Make the tracked files exactly those of the artifact's commit."""
 
 
 class Workspaces(Protocol):
     # Names the sandbox and its version, for the record of a verification.
     environment: str
 
-    def open(self, remote: Remote, base: str) -> AbstractAsyncContextManager[Workspace]: ...
+    def open(
+        self, remote: Remote, base: str, setup: Setup, artifact: Artifact | None = None
+    ) -> AbstractAsyncContextManager[Workspace]:
+        """The base with `setup` done, or else the artifact, to verify. Raises SetupFailedError."""
+
+
+class Meter(Protocol):
+    """An attempt's account. Every call to the model is reserved first and settled after."""
+
+    async def reserve(self, call: Call) -> Grant:
+        """May wait for calls in flight to settle. Raises CallRefusedError."""
+
+    async def settle(self, grant: Grant, usage: Usage | None) -> None:
+        """None: the call may have run and its usage is unknown, so all of the grant is spent."""
+
+
+@dataclass(frozen=True)
+class Assignment:
+    task: str
+    limits: RunLimits
+    meter: Meter
+    hosts: Sequence[str] = ()
 
 
 class Agent(Protocol):
     name: str
 
-    async def work(self, workspace: Workspace, task: str, limits: RunLimits) -> AgentRun: ...
+    async def work(self, workspace: Workspace, assignment: Assignment) -> AgentRun:
+        """When the meter refuses a call, the run ends soon after, and is no provider's failure."""
 
 
 @dataclass(frozen=True)

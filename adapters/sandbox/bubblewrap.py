@@ -51,6 +51,13 @@ class Launch:
     services: Mapping[int, Service] = field(default_factory=dict)
     stdin: bytes = b""
     merge_output: bool = False
+    # Called with the sandbox's first process before the program starts in it.
+    confine: Callable[[int], None] | None = None
+
+    @property
+    def written(self) -> list[Path]:
+        """The host's directories that take what the program writes."""
+        return list(self.writable.values())
 
 
 def find_bubblewrap() -> str:
@@ -90,8 +97,10 @@ async def started(launch: Launch) -> AsyncIterator[Process]:
             async with asyncio.timeout(START_SECONDS):
                 if not await loop.sock_recv(gate, 1):
                     raise await _failure_to_start(process)
+                pid = json.loads(os.pread(info, CHUNK_BYTES, 0))["child-pid"]
+                if launch.confine:
+                    launch.confine(pid)
                 for port, serve in launch.services.items():
-                    pid = json.loads(os.pread(info, CHUNK_BYTES, 0))["child-pid"]
                     listener = services.enter_context(await _listen_inside(pid, port))
                     await services.enter_async_context(serve(listener))
             await loop.sock_sendall(gate, b"\n")

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
 from adapters.git.process import CHUNK_BYTES
 from adapters.sandbox.bubblewrap import Launch, Service, require_own_exit, started
@@ -16,6 +16,17 @@ class ServedJob(Job):
     """A job that finds services of Jobcard's on its loopback, keyed by port."""
 
     services: Mapping[int, Service] = field(default_factory=dict)
+    # When those services last had traffic, by `time.monotonic`. It counts against silence.
+    last_active: Callable[[], float] = float
+
+
+class Containment:
+    """The operator's side of the limits and of the proxy."""
+
+    async def run(self, launch: Launch, job: Job) -> Run:
+        """`launch` has the job's program, files and mounts. This adds its services and limits."""
+        services = job.services if isinstance(job, ServedJob) else {}
+        return await run_within_limits(replace(launch, services=services), job.limits)
 
 
 async def run_within_limits(launch: Launch, limits: RunLimits) -> Run:

@@ -3,7 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Ending = Literal["exited", "timed_out", "output_limit"]
+Ending = Literal[
+    "exited", "timed_out", "silent", "output_limit", "memory_limit", "process_limit", "disk_limit"
+]
+
+# As an entry in a list of hosts: any host with a public address.
+ANY_PUBLIC_HOST = "*"
 
 
 @dataclass(frozen=True)
@@ -13,6 +18,12 @@ class RunLimits:
     output_bytes: int = 64 * 1024 * 1024
     # How much of the output's end is kept.
     kept_bytes: int = 64 * 1024
+    # With no output, and no traffic through the gateway or the proxy.
+    silent_seconds: float = 900
+    memory_bytes: int = 4 * 1024**3
+    processes: int = 1_024
+    # Written to the checkout and the home directory.
+    disk_bytes: int = 10 * 1024**3
 
 
 @dataclass(frozen=True)
@@ -23,12 +34,38 @@ class Run:
     # The end of standard output and standard error, interleaved.
     output: str
     seconds: float
+    reached_hosts: tuple[str, ...] = ()
+    refused_hosts: tuple[str, ...] = ()
+    # The limits that were in force and what enforced each, in a line.
+    enforcement: str = ""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """How a repository's dependencies are installed."""
+
+    commands: tuple[str, ...]
+    limits: RunLimits
+    # Patterns, as in .gitignore, for files that it depends on beyond the usual manifests.
+    inputs: tuple[str, ...] = ()
+    # What it may reach when it runs on a candidate, beside what it reached on the base.
+    hosts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Report:
+    """What an agent says of its run. None of it counts as evidence."""
+
+    outcome: Literal["done", "blocked", "manual"] = "done"
+    title: str = ""
+    summary: str = ""
+    question: str = ""
 
 
 @dataclass(frozen=True)
 class AgentRun:
+    # Its output is the transcript, with the attempt's key taken out.
     run: Run
-    # What the agent says that it did. It counts for nothing as evidence.
-    claim: str
+    report: Report
     # Set when the model's provider, not the agent, ended the run: a bad key or an outage.
     provider_failure: str | None = None
