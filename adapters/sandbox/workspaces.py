@@ -6,6 +6,7 @@ import subprocess
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from adapters.git.directories import disk_errors_as_infrastructure
@@ -13,33 +14,49 @@ from adapters.git.mirror import Mirrors
 from adapters.git.runner import GitError
 from adapters.sandbox.bubblewrap import Launch, find_bubblewrap, make_writable_directory
 from adapters.sandbox.checkout import Checkout
-from adapters.sandbox.jobs import ServedJob, run_within_limits
+from adapters.sandbox.jobs import Containment
 from adapters.sandbox.sealing import Sealer
 from adapters.sandbox.userland import CHECKOUT, HOME
 from bot.domain.artifacts import Artifact, Candidate, Signature, SizeLimits
-from bot.domain.runs import Run, RunLimits
-from bot.ports import InfrastructureError, Job, Remote
+from bot.domain.runs import ANY_PUBLIC_HOST, Run, RunLimits, Setup
+from bot.ports import InfrastructureError, Job, Remote, SetupFailedError
 
 # Fails, naming the directory, if the sandbox's user cannot enter one of its arguments.
 SELF_CHECK = 'for directory; do cd "$directory" || exit; done; git --version'
 
 
 class SandboxWorkspaces:
-    def __init__(self, mirrors: Mirrors, *, toolchains: Sequence[Path] = ()) -> None:
+    def __init__(
+        self,
+        mirrors: Mirrors,
+        *,
+        toolchains: Sequence[Path] = (),
+        containment: Containment | None = None,
+        quota_bytes: int = 50 * 1024**3,
+    ) -> None:
         self._mirrors = mirrors
+        self._containment = containment or Containment()
+        self._quota_bytes = quota_bytes
         self._toolchains = [path.absolute() for path in toolchains]
         self.environment = (
             f"{_bubblewrap_version()} on Linux {platform.release()} {platform.machine()}"
         )
 
     @asynccontextmanager
-    async def open(self, remote: Remote, base: str) -> AsyncIterator["SandboxWorkspace"]:
+    async def open(
+        self, remote: Remote, base: str, setup: Setup, artifact: Artifact | None = None
+    ) -> AsyncIterator["SandboxWorkspace"]:
         await self._mirrors.fetch(remote, base)
         async with self._mirrors.scratch() as directory:
             with disk_errors_as_infrastructure():
                 checkout = Checkout(directory, self._mirrors.objects(remote), self._toolchains)
-                workspace = SandboxWorkspace(checkout, self._mirrors, remote, base)
+                workspace = SandboxWorkspace(
+                    checkout, self._mirrors, remote, base, self._containment
+                )
             await workspace.prepare()
+            await workspace.set_up(setup)
+            if artifact:
+                await workspace.apply(artifact)
             yield workspace
 
     async def check(self) -> None:
@@ -55,7 +72,7 @@ class SandboxWorkspaces:
                 {CHECKOUT: checkout.files},
                 merge_output=True,
             )
-            run = await run_within_limits(launch, RunLimits(seconds=60))
+            run = await self._containment.run(launch, Job(launch.argv, RunLimits(seconds=60)))
         if run.exit_code != 0:
             raise InfrastructureError(
                 f"The sandbox starts but is not usable ({run.output.strip()}). Git must be under "
@@ -64,7 +81,16 @@ class SandboxWorkspaces:
 
 
 class SandboxWorkspace:
-    def __init__(self, checkout: Checkout, mirrors: Mirrors, remote: Remote, base: str) -> None:
+    def __init__(
+        self,
+        checkout: Checkout,
+        mirrors: Mirrors,
+        remote: Remote,
+        base: str,
+        containment: Containment,
+    ) -> None:
+        self.notes: Sequence[str] = ()
+        self._containment = containment
         self._checkout = checkout
         self._mirrors = mirrors
         self._remote = remote
@@ -99,12 +125,17 @@ class SandboxWorkspace:
             read_only={**self._checkout.read_only, **job.mounts},
             writable={CHECKOUT: self._checkout.files, HOME: self._home},
             files=job.files,
-            services=job.services if isinstance(job, ServedJob) else {},
             merge_output=True,
         )
-        return await run_within_limits(launch, job.limits)
+        return await self._containment.run(launch, job)
 
-    async def finish_setup(self) -> None:
+    async def set_up(self, setup: Setup) -> None:
+        limits = setup.limits
+        for command in setup.commands:
+            run = await self.run(Job(["sh", "-ec", command], limits, hosts=[ANY_PUBLIC_HOST]))
+            if run.exit_code != 0:
+                raise SetupFailedError(command, run, is_on_candidate=False)
+            limits = replace(limits, seconds=limits.seconds - run.seconds)
         if self._has_run:
             await self._restore_mirror()
             await self._sealer.mark_baseline()

@@ -12,13 +12,14 @@ import pytest
 from adapters.git.mirror import Mirrors
 from adapters.sandbox.workspaces import SandboxWorkspaces
 from bot.domain.artifacts import Signature, SizeLimits
-from bot.domain.runs import RunLimits
+from bot.domain.runs import RunLimits, Setup
 from bot.ports import Job, Remote
 
 ROOT = Path(__file__).parents[2]
 TOKEN = "ghs_made-up-for-these-tests"
 AUTHOR = Signature("jobcard[bot]", "bot@example.com", 1_700_000_000)
 LIMITS = RunLimits(seconds=60)
+NO_SETUP = Setup((), LIMITS)
 PERSON = {
     "PATH": os.environ["PATH"],
     "GIT_CONFIG_NOSYSTEM": "1",
@@ -65,7 +66,12 @@ def workspaces(mirrors):
 @pytest.fixture
 def opened(workspaces, project):
     """Opens a workspace on the project's latest commit."""
-    return lambda: workspaces.open(project.remote, project.head)
+
+    def opened(*commands, artifact=None, **options):
+        setup = Setup(commands, LIMITS, **options)
+        return workspaces.open(project.remote, project.head, setup, artifact)
+
+    return opened
 
 
 @pytest.fixture
@@ -73,10 +79,7 @@ def attempt(opened):
     """Runs a script as the agent would, and returns the candidate."""
 
     async def attempt(script, *, setup=None, **limits):
-        async with opened() as workspace:
-            if setup:
-                await sh(workspace, setup)
-                await workspace.finish_setup()
+        async with opened(*filter(None, [setup])) as workspace:
             await sh(workspace, script)
             return await workspace.seal("Fix it", AUTHOR, SizeLimits(**limits))
 
