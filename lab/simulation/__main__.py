@@ -1,5 +1,6 @@
 """Runs seeded histories, or replays one."""
 
+import gc
 import textwrap
 import time
 from collections import Counter
@@ -47,6 +48,8 @@ def simulate(
 
 
 def _outcomes(seeds: range, jobs: int) -> Iterator[Outcome]:
+    # Else every full collection walks all the modules again.
+    gc.freeze()
     if jobs == 1:
         yield from map(_untraced, seeds)
         return

@@ -20,16 +20,19 @@ from lab.simulation.standing import Standing, standing_of
 Act = Callable[[Acts], Awaitable[str]]
 
 _WHIMS: Mapping[Act, float] = {
-    **dict.fromkeys((Acts.command, Acts.ci_fails, Acts.ci_reports_on_old_commit), 5),
-    **dict.fromkeys((Acts.label, Acts.relabel, Acts.retry, Acts.push_to_branch), 3),
-    **dict.fromkeys((Acts.edit, Acts.chat, Acts.approve_as_outsider, Acts.ci_passes), 3),
-    **dict.fromkeys((Acts.unlabel, Acts.stop, Acts.close_pull_request, Acts.delete_branch), 2),
-    **dict.fromkeys((Acts.command_on_pull_request, Acts.edit_comment, Acts.delete_revision), 2),
-    **dict.fromkeys((Acts.label_as_triager, Acts.approve_another_commit, Acts.merge), 1),
+    Acts.command: 5,
+    **dict.fromkeys((Acts.label, Acts.relabel, Acts.retry, Acts.approve_as_outsider), 3),
+    **dict.fromkeys((Acts.edit, Acts.chat, Acts.edit_comment, Acts.delete_revision), 2),
+    **dict.fromkeys((Acts.unlabel, Acts.stop, Acts.label_as_triager, Acts.push_to_main), 1),
     **dict.fromkeys((Acts.delete_card, Acts.edit_card, Acts.lock, Acts.close_issue), 1),
-    **dict.fromkeys((Acts.push_to_main, Acts.return_to_draft), 1),
     **dict.fromkeys((Acts.rename_repository, Acts.archive, Acts.suspend, Acts.uninstall), 0.4),
     **dict.fromkeys((Acts.remove_issue, Acts.break_configuration), 0.4),
+    Acts.approve_another_commit: 1,
+    # These need a branch, so they get their chance less often.
+    **dict.fromkeys((Acts.ci_fails, Acts.ci_reports_on_old_commit, Acts.push_to_branch), 7),
+    **dict.fromkeys((Acts.ci_passes, Acts.command_on_pull_request), 4),
+    **dict.fromkeys((Acts.close_pull_request, Acts.delete_branch, Acts.return_to_draft), 2),
+    Acts.merge: 1,
 }
 # The acts that are most awkward while a worker runs, or an effect of some kind is on its way.
 _RACES: Mapping[str, tuple[Act, ...]] = {
@@ -84,11 +87,19 @@ class Crowd:
                 await self._do(Acts.restore_access, self.issues[0])
                 return
         elif len(self.issues) < self._most_issues and (not self.issues or stage.strikes(0.4)):
-            await self._file_issue()
+            await self.file_issue()
             return
         issue = stage.random.choice(self.issues)
-        if stage.strikes(0.55) or not await self._help(issue):
+        if stage.strikes(0.65) or not await self._help(issue):
             await self._act_on_whim(issue)
+
+    async def help_to_publish(self) -> bool:
+        """False once the first issue has a pull request, or never will."""
+        work = standing_of(self._stage, self.issues[0].number)
+        if self._stage.repository.pull_requests or (work and work.reason.state.is_terminal):
+            return False
+        await self._help(self.issues[0])
+        return True
 
     async def interfere(self, job: Job) -> None:
         issue = self._stage.repository.issues.get(job.issue or 0)
@@ -144,7 +155,7 @@ class Crowd:
             if await self._do(self._stage.pick(self._whims), issue):
                 return
 
-    async def _file_issue(self) -> None:
+    async def file_issue(self) -> None:
         stage, repository = self._stage, self._stage.repository
         by = stage.pick({"maintainer": 3, "outsider": 2})
         words = self._facts.foreign_word if by == "outsider" else lambda: "It is wrong."

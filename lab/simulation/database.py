@@ -55,7 +55,7 @@ class Database:
     def rows(self, query: str, *parameters: object) -> list[Any]:
         """For checks, which must not depend on the queries that they judge."""
         cursor = self._sqlite.cursor()
-        cursor.row_factory = sqlite3.Row  # type: ignore[assignment]
+        cursor.row_factory = sqlite3.Row
         return cursor.execute(query, parameters).fetchall()
 
     def back_up(self) -> bytes:

@@ -12,8 +12,8 @@ from bot.domain.hints import Delivery
 from bot.ledger.database import LedgerUnavailableError
 from bot.services.intake import Intake
 from bot.services.service import Service
-from bot.services.sweeper import Sweeper
 from bot.web.payloads import hint_of
+from lab.simulation.agenda import ledger_timers, may_have_work
 from lab.simulation.checks.authority import AuthorityChecks
 from lab.simulation.checks.ledger import LedgerChecks
 from lab.simulation.checks.writes import WriteChecks
@@ -56,18 +56,20 @@ class Fleet:
         self._running: dict[str, _Running] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._names = count(1)
-        self._idle_at: dict[object, tuple[int, float]] = {}
+        self._have_claimed: set[Service[Any]] = set()
         self._starts_at = [stage.clock.now] * stage.pick({2: 4, 3: 1})
         stage.github.send_webhooks_to(self._receive)
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._tasks or self._starts_at)
+        is_waiting = self.network.next_landing or ledger_timers(self._stage.database)
+        return bool(self._tasks or self._starts_at or is_waiting)
 
     @property
     def timers(self) -> list[float | None]:
         sweeps = [each.process.sweeper.due_at for each in self._running.values()]
-        return [*self._starts_at, *sweeps, self.network.next_landing]
+        ledger = ledger_timers(self._stage.database)
+        return [*self._starts_at, *sweeps, *ledger, self.network.next_landing]
 
     async def start_a_job(self) -> bool:
         """Lets the services try to claim, in random order. False when none has anything to do."""
@@ -76,11 +78,12 @@ class Fleet:
         offers = [(n, each) for n, held in self._running.items() for each in held.process.services]
         stage.random.shuffle(offers)
         for name, service in offers:
-            # But for sweepers, what one service of a kind cannot find, neither can the next.
-            kind = service if isinstance(service, Sweeper) else type(service)
-            state = (stage.database.changes, stage.clock.now)
-            if self._idle_at.get(kind) == state:
+            # A service's first claim also notes its start, so that one is always made.
+            is_first = service not in self._have_claimed
+            if not is_first and not may_have_work(stage.database, service, stage.clock.now):
                 continue
+            self._have_claimed.add(service)
+            changes = stage.database.changes
             if (item := await service.claim()) is not None:
                 job = Job(name, item, stage.journal.moment())
                 self._checks.claimed(job)
@@ -88,9 +91,8 @@ class Fleet:
                 stage.journal.count("Jobs", job.name.split()[1])
                 self._running[name].jobs[self._spawn(job, service.handle(item))] = (job, service)
                 return True
-            if stage.database.changes != state[0]:
+            if stage.database.changes != changes:
                 return True
-            self._idle_at[kind] = state
         return False
 
     def stop_all(self, down_seconds: float) -> None:

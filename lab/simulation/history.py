@@ -4,7 +4,7 @@ import asyncio
 from copy import deepcopy
 
 from bot.domain import invariants
-from bot.ledger import dossiers, timers
+from bot.ledger import dossiers
 from lab.simulation.checks.authority import AuthorityChecks
 from lab.simulation.checks.ending import EndingChecks
 from lab.simulation.checks.ledger import Knowledge, LedgerChecks
@@ -18,6 +18,7 @@ from lab.simulation.stage import RULES, Stage
 
 # The longest wait between two acts: none, a moment, more than the lag, more than a lease.
 _GAPS_SECONDS = {0: 1, 3: 2, 30: 4, 150: 2}
+_PATIENT_ACTS = 6
 _SETTLING_SECONDS = 4 * 3600
 _MOST_STEPS_AT_ONCE = 300
 
@@ -64,16 +65,20 @@ class _History:
 
     async def _storm(self) -> None:
         stage = self.stage
-        for _ in range(stage.random.randint(4, 14)):
+        if stage.strikes(0.6):
+            # Left to chance, people would end most work before it had a pull request.
+            await self._crowd.file_issue()
+            for _ in range(_PATIENT_ACTS):
+                await self._wait(stage.random.uniform(10, 60))
+                if not await self._crowd.help_to_publish():
+                    break
+        for _ in range(stage.random.randint(3, 11)):
             await self._crowd.act()
             if stage.strikes(0.05):
                 self._fleet.network.change_weather()
             if self._loses_ledger and stage.strikes(0.15):
                 await self._replace_ledger()
-            end = stage.clock.now + stage.pick(_GAPS_SECONDS) * stage.random.random()
-            while stage.clock.now < end:
-                await self._do_what_is_due()
-                self._advance(await self._next_due(), end)
+            await self._wait(stage.pick(_GAPS_SECONDS) * stage.random.random())
 
     async def _settle(self) -> None:
         stage = self.stage
@@ -87,12 +92,11 @@ class _History:
             await self._do_what_is_due()
             if await self._crowd.follow_cards():
                 continue
-            due_at = await self._next_due()
-            if due_at or self._fleet.is_busy or self._fleet.network.next_landing:
+            if self._fleet.is_busy:
                 quiet_since = stage.clock.now
             elif stage.clock.now > quiet_since + RULES.sweep_seconds:
                 return
-            self._advance(due_at, deadline)
+            self._advance(deadline)
         live = stage.database.rows("SELECT issue_number, reason FROM work ORDER BY 1, round")
         standings = ", ".join(f"#{number} is {reason}" for number, reason in dict(live).items())
         stage.journal.fail("settles", f"the services never come to rest: {standings}")
@@ -113,13 +117,15 @@ class _History:
         stage.journal.fail("settles", "the services keep finding work while no time passes")
         raise _FailedError
 
-    async def _next_due(self) -> float | None:
-        async with self._fleet.ledger.transaction() as tx:
-            return await timers.next_due(tx)
+    async def _wait(self, seconds: float) -> None:
+        end = self.stage.clock.now + seconds
+        while self.stage.clock.now < end:
+            await self._do_what_is_due()
+            self._advance(end)
 
-    def _advance(self, due_at: float | None, end: float) -> None:
+    def _advance(self, end: float) -> None:
         clock = self.stage.clock
-        times = [due_at, self._loop.next_timer(), *self._fleet.timers]
+        times = [self._loop.next_timer(), *self._fleet.timers]
         clock.now = min([end, *(at for at in times if at and at > clock.now)])
 
     async def _replace_ledger(self) -> None:

@@ -13,13 +13,12 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from bot.cli.settings import Settings
 from bot.cli.wiring import make_rules
 from bot.domain.config import CONFIG_PATH
-from bot.services.leases import Lease
 from lab.github import Behaviours, StandIn, generate_private_key
 from lab.github.lag import Lagging
 from lab.install import REPOSITORY
 from lab.simulation.database import shared_database
 from lab.simulation.journal import Journal
-from lab.stepped import VirtualClock
+from lab.stepped import UnrenewedLease, VirtualClock
 
 T = TypeVar("T")
 
@@ -33,16 +32,7 @@ _LAGGING: tuple[tuple[Lagging, ...], ...] = (
     ("check_runs",),
 )
 
-
-class _UnrenewedLease(Lease):
-    """A job that takes longer than its lease is a frozen one."""
-
-    @property
-    def renewal_seconds(self) -> float:
-        return 1e9
-
-
-LEASE = _UnrenewedLease(60)
+LEASE = UnrenewedLease(60)
 # Sweeps are rarer than by default, or idle looks would take most of a history's time.
 RULES = make_rules(Settings.model_construct(lag_seconds=10, sweep_seconds=240))
 

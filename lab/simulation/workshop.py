@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from adapters.git.push import TRANSIENT
 from bot.domain.artifacts import ABSENT_MODE, Artifact, Candidate, Change, Signature, SizeLimits
@@ -97,7 +98,7 @@ class SimulatedGit:
 
 
 class _Checkout:
-    def __init__(self, stage: Stage, base: str, pause: Pause, checks: AuthorityChecks) -> None:
+    def __init__(self, stage: Stage, pause: Pause, checks: AuthorityChecks, base: str) -> None:
         self._stage = stage
         self._commit = base
         self._pause = pause
@@ -139,7 +140,7 @@ class _Workspaces:
         self, stage: Stage, git: SimulatedGit, pause: Pause, checks: AuthorityChecks
     ) -> None:
         self._git = git
-        self._check_out = lambda base: _Checkout(stage, base, pause, checks)
+        self._check_out = partial(_Checkout, stage, pause, checks)
 
     @asynccontextmanager
     async def open(self, remote: Remote, base: str) -> AsyncIterator[Workspace]:

@@ -80,7 +80,7 @@ class LedgerChecks:
                 return self._takers[effect.effect_id] is not job or not is_in_flight
             case Look():
                 last_change = self._value(_LAST_CHANGE, job.issue)
-                return self._snapshots.setdefault(job, last_change) != last_change
+                return bool(self._snapshots.setdefault(job, last_change) != last_change)
         return False
 
     def _looked(self, job: Job) -> None:
