@@ -127,6 +127,11 @@ class Meter(Protocol):
         """None: the call may have run and its usage is unknown, so all of the grant is spent."""
 
 
+class Prices(Protocol):
+    def cost(self, call: Call, usage: Usage) -> int | None:
+        """In millionths of a dollar. None when the model has no known price."""
+
+
 @dataclass(frozen=True)
 class Assignment:
     task: str

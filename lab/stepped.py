@@ -12,7 +12,8 @@ from bot.services.publisher import Publisher
 from bot.services.scheduler import Scheduler
 from bot.services.service import Service
 from bot.services.sweeper import Sweeper
-from bot.services.worker import Worker, Workshop
+from bot.services.worker import Worker
+from bot.services.workshop import Workshop
 from lab.github import StandIn
 
 _MAX_ROUNDS = 500

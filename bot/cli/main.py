@@ -118,6 +118,14 @@ def diff(issue: IssueName) -> None:
 
 
 @app.command()
+def logs(issue: IssueName) -> None:
+    """Print what the agent printed on an issue."""
+    from bot.cli import records
+
+    _run(records.logs(issue))
+
+
+@app.command()
 def resolve(issue: IssueName) -> None:
     """Settle a doubt that an issue's card names, like /jobcard resolve."""
     from bot.cli import records

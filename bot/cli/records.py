@@ -16,7 +16,7 @@ from bot.cli.storage import open_ledger
 from bot.domain.foreign_text import one_line, visible
 from bot.domain.records import IssueKey, Work
 from bot.domain.wording.reasons import WORDING
-from bot.ledger import artifacts, attempts, issues, repositories, works
+from bot.ledger import artifacts, attempts, issues, repositories, transcripts, works
 from bot.ledger.database import Transaction
 from bot.ledger.works import Listed
 
@@ -109,6 +109,16 @@ async def diff(issue: str) -> None:
     print(f"commit {commit}\n\n{visible(preview.diff)}", end="")
     if not preview.diff_is_whole:
         print("The diff is over the size that the ledger keeps, and ends early.", file=sys.stderr)
+
+
+async def logs(issue: str) -> None:
+    async with open_ledger(load(LedgerSettings)) as ledger, ledger.transaction() as tx:
+        _, work = await find_work(tx, issue)
+        made = await attempts.of_work(tx, work.work_id)
+        kept = [(each, await transcripts.get(tx, each.attempt_id)) for each in made]
+    for attempt, text in kept:
+        print(f"=== Run {attempt.number}, {attempt.agent}: {attempt.cause or attempt.state}")
+        print("(no transcript)" if text is None else text)
 
 
 async def resolve(issue: str) -> None:

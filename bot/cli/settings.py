@@ -12,9 +12,12 @@ from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_va
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bot.cli.errors import UsageError
+from bot.domain.budget import MICRO, Cap, Caps
 
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Wait = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Dollars = Annotated[float, Field(gt=0, le=1e9)]
+Count = Annotated[int, Field(ge=1, le=10**15)]
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -56,11 +59,47 @@ class AgentSettings(LedgerSettings):
     model: str | None = None
     model_url: str | None = None
     model_key: SecretStr | None = None
+    escalation_agent: str | None = None
+    escalation_agent_command: str | None = None
+    escalation_agent_program: Path | None = None
+    escalation_model: str | None = None
+    escalation_model_url: str | None = None
+    escalation_model_key: SecretStr | None = None
+    escalate_after: Count = 1
+    max_attempts: Count = 5
+
+    model_prices: str = ""
+    work_usd: Dollars = 20
+    day_usd: Dollars = 50
+    month_usd: Dollars = 500
+    work_tokens: Count | None = None
+    day_tokens: Count | None = None
+    month_tokens: Count | None = None
+
     # Separated by colons, like PATH.
     toolchains: str = ""
+    # Separated by commas.
+    private_hosts: str = ""
+    cgroup: Path | None = None
     agent_seconds: Seconds = 1800
     verify_seconds: Seconds = 1800
-    max_attempts: int = Field(default=5, ge=1)
+    silent_seconds: Seconds = 900
+    memory_mb: Count = 4_096
+    processes: Count = 1_024
+    disk_mb: Count = 10_240
+    cache_mb: Count = 51_200
+    transcripts_mb: Count = 1_024
+
+    @property
+    def caps(self) -> Caps:
+        # A model with no price adds nothing to the dollars, so tokens must bound every account.
+        day_tokens = self.day_tokens or (self.work_tokens and self.work_tokens * 10)
+        month_tokens = self.month_tokens or (day_tokens and day_tokens * 10)
+        return Caps(
+            work=Cap(round(self.work_usd * MICRO), self.work_tokens),
+            day=Cap(round(self.day_usd * MICRO), day_tokens),
+            month=Cap(round(self.month_usd * MICRO), month_tokens),
+        )
 
 
 class Settings(AgentSettings):

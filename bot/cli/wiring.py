@@ -2,11 +2,12 @@
 
 import asyncio
 import os
+import re
 import secrets
 import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ from adapters.agents import make_agent
 from adapters.git.mirror import Mirrors
 from adapters.github.host import GitHub
 from adapters.github.transport import HttpTransport
+from adapters.prices import PriceList
+from adapters.sandbox.jobs import Containment
 from adapters.sandbox.workspaces import SandboxWorkspaces
 from bot.cli.errors import UsageError
 from bot.cli.roles import Role
@@ -26,17 +29,21 @@ from bot.domain.artifacts import SizeLimits
 from bot.domain.rules import Rules, read_protocols
 from bot.domain.runs import RunLimits
 from bot.ledger.database import Ledger
-from bot.ports import InfrastructureError
+from bot.ports import Agent, InfrastructureError
 from bot.services.leases import Lease
 from bot.services.publisher import Publisher
 from bot.services.scheduler import Scheduler
 from bot.services.service import Service
 from bot.services.sweeper import Sweeper
-from bot.services.worker import Worker, Workshop
+from bot.services.worker import Worker
+from bot.services.workshop import Workshop
 from bot.web.app import build_app
 
 _CONCURRENT_LOOKS = 4
 _CONCURRENT_WRITES = 4
+_MIB = 1024 * 1024
+_TRANSCRIPT_BYTES = 2 * _MIB
+_AGENT_SETTINGS = ("agent", "agent_command", "agent_program", "model", "model_url", "model_key")
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,7 @@ def make_rules(settings: Settings) -> Rules:
         effects=effects,
         authority=authority,
         max_attempts=settings.max_attempts,
+        caps=settings.caps,
         lag_seconds=settings.lag_seconds,
         checks_grace_seconds=settings.checks_grace_seconds,
         checks_start_seconds=settings.checks_start_seconds,
@@ -63,25 +71,68 @@ def make_rules(settings: Settings) -> Rules:
 async def make_workshop(settings: AgentSettings, mirrors: Mirrors) -> Workshop:
     toolchains = [Path(each).expanduser() for each in settings.toolchains.split(":") if each]
     try:
-        agent = make_agent(
-            settings.agent or ("command" if settings.agent_command else "claude-code"),
-            command=settings.agent_command,
-            program=settings.agent_program,
-            model=settings.model,
-            model_url=settings.model_url,
-            model_key=settings.model_key.get_secret_value() if settings.model_key else None,
+        agent, escalation = _make_agents(settings)
+        prices = PriceList(settings.model_prices)
+        containment = Containment(
+            private_hosts=settings.private_hosts.replace(",", " ").split(), cgroup=settings.cgroup
         )
-        workspaces = SandboxWorkspaces(mirrors, toolchains=toolchains)
+        workspaces = SandboxWorkspaces(
+            mirrors,
+            toolchains=toolchains,
+            containment=containment,
+            quota_bytes=settings.cache_mb * _MIB,
+        )
         await workspaces.check()
     except (ValueError, InfrastructureError) as error:
         raise UsageError(str(error)) from error
+    limits = RunLimits(
+        seconds=settings.verify_seconds,
+        silent_seconds=settings.silent_seconds,
+        memory_bytes=settings.memory_mb * _MIB,
+        processes=settings.processes,
+        disk_bytes=settings.disk_mb * _MIB,
+    )
     return Workshop(
         agent=agent,
         git=mirrors,
         workspaces=workspaces,
-        agent_limits=RunLimits(settings.agent_seconds),
-        verify_limits=RunLimits(settings.verify_seconds),
+        agent_limits=replace(limits, seconds=settings.agent_seconds, kept_bytes=_TRANSCRIPT_BYTES),
+        verify_limits=limits,
         sizes=SizeLimits(),
+        caps=settings.caps,
+        prices=prices,
+        transcript_quota_bytes=settings.transcripts_mb * _MIB,
+        escalation=escalation,
+        escalate_after=settings.escalate_after,
+    )
+
+
+def _make_agents(settings: AgentSettings) -> tuple[Agent, Agent | None]:
+    first = {name: getattr(settings, name) for name in _AGENT_SETTINGS}
+    given = {name: value for name in first if (value := getattr(settings, f"escalation_{name}"))}
+    agent = _make_agent(first)
+    if not given:
+        return agent, None
+    # Another agent or server inherits nothing, so that no key goes to the wrong provider.
+    is_same_agent = given.get("agent", agent.name) == agent.name
+    inherited = {**first, "agent": agent.name} if is_same_agent else dict.fromkeys(first)
+    if "model_url" in given:
+        inherited["model_key"] = None
+    try:
+        return agent, _make_agent({**inherited, **given})
+    except ValueError as error:
+        message = re.sub(r"JOBCARD_(?=AGENT|MODEL)", "JOBCARD_ESCALATION_", str(error))
+        raise ValueError(message) from error
+
+
+def _make_agent(values: dict[str, Any]) -> Agent:
+    return make_agent(
+        values["agent"] or ("command" if values["agent_command"] else "claude-code"),
+        command=values["agent_command"],
+        program=values["agent_program"],
+        model=values["model"],
+        model_url=values["model_url"],
+        model_key=values["model_key"].get_secret_value() if values["model_key"] else None,
     )
 
 

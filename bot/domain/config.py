@@ -36,6 +36,13 @@ def _check_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
     return patterns
 
 
+def _check_hosts(hosts: tuple[str, ...]) -> tuple[str, ...]:
+    for host in hosts:
+        if not re.fullmatch(r"(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*(:\d{1,5})?", host.lower()):
+            raise ValueError(f"write {host!r} as HOST, *.DOMAIN or HOST:PORT, with no https://")
+    return tuple(host.lower() for host in hosts)
+
+
 _Text = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")
 ]
@@ -58,14 +65,19 @@ class Checks(_Section):
 
 class Budget(_Section):
     attempts: int = Field(default=3, ge=1, le=1_000)
-    usd: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    usd: Annotated[float, BeforeValidator(lambda value: str(value).removeprefix("$"))] = Field(
+        default=5, gt=0, le=1e9
+    )
+    tokens: int | None = Field(default=None, ge=1)
 
 
 class Config(_Section):
     # Text copied from a web page has no-break spaces, and such a label would never match.
     label: Annotated[_Text, AfterValidator(lambda text: " ".join(text.split()))] = DEFAULT_LABEL
     setup: _Texts = ()
+    setup_inputs: Annotated[_Texts, AfterValidator(_check_patterns)] = ()
     verify: _Texts = ()
+    hosts: Annotated[_Texts, AfterValidator(_check_hosts)] = ()
     checks: Checks = Checks()
     approval: _Approval = "outsiders"
     budget: Budget = Budget()
@@ -151,7 +163,7 @@ def _explain(error: ErrorDetails, lines: dict[_Location, int]) -> str:
     at = error["loc"]
     line = lines.get(at) or lines.get(at[:-1], 1)
     name = ".".join(part for part in at if isinstance(part, str)) or "the file"
-    problem = f"{name}: {error['msg']}"
+    problem = f"{name}: {error['msg'].removeprefix('Value error, ')}"
     if error["type"] == "extra_forbidden":
         sections: dict[_Location, type[_Section]] = {("checks",): Checks, ("budget",): Budget}
         known = list(sections.get(at[:-1], Config).model_fields)

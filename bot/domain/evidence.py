@@ -13,6 +13,14 @@ VERIFY = "verify"
 
 # The shell's "cannot execute" and "not found", and a SIGKILL from outside, such as for memory.
 _NOT_A_RESULT = {126: "could not be run", 127: "was not found", 137: "was killed"}
+_CUT_SHORT = {
+    "timed_out": "ran out of time",
+    "silent": "was silent for too long",
+    "output_limit": "printed too much",
+    "memory_limit": "ran out of memory",
+    "process_limit": "started too many processes",
+    "disk_limit": "wrote too much to disk",
+}
 
 
 @dataclass(frozen=True)
@@ -43,10 +51,8 @@ def evidence_for(
 
 def judge_run(run: Run) -> tuple[Verdict, str]:
     """The verdict of one command, and the words for how it ended."""
-    if run.ending == "timed_out":
-        return Verdict.INDETERMINATE, "ran out of time"
-    if run.ending == "output_limit":
-        return Verdict.INDETERMINATE, "printed too much"
+    if run.ending != "exited":
+        return Verdict.INDETERMINATE, _CUT_SHORT[run.ending]
     if run.exit_code in _NOT_A_RESULT:
         return Verdict.INDETERMINATE, f"{_NOT_A_RESULT[run.exit_code]} (exit {run.exit_code})"
     return (

@@ -40,6 +40,7 @@ class Reason(StrEnum):
     QUEUED = "queued", WorkState.ELIGIBLE
     RETRYING = "retrying", WorkState.ELIGIBLE
     RECOVERING = "recovering", WorkState.ELIGIBLE
+    BUDGET_RENEWAL = "budget_renewal", WorkState.ELIGIBLE
     WORKING = "working", WorkState.OWNED
     VERIFYING = "verifying", WorkState.OWNED
     PUBLISHING = "publishing", WorkState.OWNED
@@ -53,6 +54,10 @@ class Reason(StrEnum):
     TASK_UNAVAILABLE = "task_unavailable", WorkState.BLOCKED
     EARLIER_PULL_REQUEST = "earlier_pull_request", WorkState.BLOCKED
     SETUP_FAILED = "setup_failed", WorkState.BLOCKED
+    QUESTION = "question", WorkState.BLOCKED
+    NEEDS_A_PERSON = "needs_a_person", WorkState.BLOCKED
+    BUDGET_SPENT = "budget_spent", WorkState.BLOCKED
+    UNPRICED_MODEL = "unpriced_model", WorkState.BLOCKED
     VERIFIER_INCONCLUSIVE = "verifier_inconclusive", WorkState.BLOCKED
     INFRASTRUCTURE = "infrastructure", WorkState.BLOCKED
     BRANCH_UNFINISHED = "branch_unfinished", WorkState.BLOCKED
@@ -114,6 +119,12 @@ class Cause(StrEnum):
     POLICY = "policy", AttemptState.FLAWED
     VERIFY_FAILED = "verify_failed", AttemptState.FLAWED
     NO_CHANGE = "no_change", AttemptState.MANUAL
+    MANUAL = "manual", AttemptState.MANUAL
+    QUESTION = "question", AttemptState.BLOCKED
+    WORK_BUDGET = "work_budget", AttemptState.BLOCKED
+    DAY_BUDGET = "day_budget", AttemptState.BLOCKED
+    MONTH_BUDGET = "month_budget", AttemptState.BLOCKED
+    UNPRICED = "unpriced", AttemptState.BLOCKED
     SETUP_FAILED = "setup_failed", AttemptState.BLOCKED
     INCONCLUSIVE = "inconclusive", AttemptState.BLOCKED
     PROVIDER = "provider", AttemptState.BLOCKED

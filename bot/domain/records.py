@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from bot.domain.budget import Amount
 from bot.domain.effects import Effect
 from bot.domain.inputs import Manifest
 from bot.domain.lifecycles import AttemptState, Cause, Reason, Verdict, WorkState
@@ -70,7 +71,11 @@ class Attempt:
     started_at: float
     ended_at: float | None = None
     artifact_version: str | None = None
+    # The agent's account of its change, and the title that it proposes.
     claim: str = ""
+    title: str = ""
+    notes: tuple[str, ...] = ()
+    refused_hosts: tuple[str, ...] = ()
     cause: Cause | None = None
     # One line on what ended it, and the output behind that line.
     summary: str = ""
@@ -163,6 +168,7 @@ class Snapshot:
     verifications: tuple[Verification, ...] = ()
     preview: Preview | None = None
     queue_place: int = 1
+    spent: Amount = field(default_factory=Amount)
 
 
 @dataclass

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
+from bot.domain.budget import Caps
 from bot.domain.identities import digest
 from bot.domain.lifecycles import Reason
 
@@ -44,6 +45,7 @@ class Rules:
     effects: Mapping[str, EffectRule]
     authority: Authority
     max_attempts: int
+    caps: Caps
     # How long GitHub may take to show a write.
     lag_seconds: float
     # How long checks get to register, and to start where they are expected.

@@ -1,6 +1,6 @@
 """Attempts, their leases, and the fence that every write by a worker must pass."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -36,6 +36,8 @@ class Ending:
     output: str = ""
     claim: str | None = None
     verifications: Sequence[Verification] = ()
+    notes: tuple[str, ...] = ()
+    refused_hosts: tuple[str, ...] = ()
 
 
 async def of_work(tx: Transaction, work_id: str) -> tuple[Attempt, ...]:
@@ -43,7 +45,12 @@ async def of_work(tx: Transaction, work_id: str) -> tuple[Attempt, ...]:
     return tuple(from_row(Attempt, row) for row in await tx.execute(made))
 
 
-async def claim(tx: Transaction, executor: str, agent: str, lease_seconds: float) -> Claim | None:
+async def claim(
+    tx: Transaction,
+    executor: str,
+    name_agent: Callable[[Work, Sequence[Attempt]], str],
+    lease_seconds: float,
+) -> Claim | None:
     key = await works.next_in_line(tx)
     # Read again under the lock: the row that put it in line may have changed since.
     work = await works.latest(tx, key) if key else None
@@ -61,7 +68,7 @@ async def claim(tx: Transaction, executor: str, agent: str, lease_seconds: float
         ask=work.ask,
         input_state_id=work.input_state_id,
         executor=executor,
-        agent=agent,
+        agent=name_agent(work, earlier),
         state=AttemptState.CREATED,
         started_at=tx.now,
     )
@@ -127,10 +134,12 @@ def _event(attempt: Attempt, kind: str, state: str, detail: str = "", actor: str
     )
 
 
-async def heartbeat(tx: Transaction, held: Claim, lease_seconds: float) -> bool:
+async def heartbeat(
+    tx: Transaction, held: Claim, lease_seconds: float, what: str = "heartbeat"
+) -> bool:
     await issues.revision(tx, held.key)
     lease = {"lease_until": tx.now + lease_seconds}
-    return await _fenced(tx, held.key, held.attempt, "heartbeat", lease)
+    return await _fenced(tx, held.key, held.attempt, what, lease)
 
 
 async def advance(tx: Transaction, held: Claim, state: AttemptState, **values: Any) -> bool:
@@ -143,12 +152,12 @@ async def advance(tx: Transaction, held: Claim, state: AttemptState, **values: A
 
 
 async def submit(
-    tx: Transaction, held: Claim, candidate: Candidate, words: str, gate: Verification | None
+    tx: Transaction, held: Claim, candidate: Candidate, gate: Verification | None, **words: str
 ) -> bool:
     """Store a candidate with the gate's verdict, so that one is never without the other."""
     commit = candidate.artifact.commit
     ready = AttemptState.OUTCOME_READY
-    if not await advance(tx, held, ready, artifact_version=commit, claim=words):
+    if not await advance(tx, held, ready, artifact_version=commit, **words):
         return False
     await artifacts.store(tx, held.work.work_id, candidate)
     await _record_verdicts(tx, held.key, held.attempt, [gate] if gate else [])
@@ -170,6 +179,8 @@ async def _end(
         "cause": cause,
         "summary": ending.summary,
         "output": ending.output,
+        "notes": ending.notes,
+        "refused_hosts": ending.refused_hosts,
         "ended_at": tx.now,
         "lease_until": None,
         **({} if ending.claim is None else {"claim": ending.claim}),

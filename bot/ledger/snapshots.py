@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from sqlalchemy import func, select
 
+from bot.domain.budget import work_account
 from bot.domain.effects import Effect
 from bot.domain.lifecycles import WorkState
 from bot.domain.records import Decision, IssueKey, Order, Snapshot, Verification, Work
-from bot.ledger import artifacts, attempts, events, issues, repositories, tables, works
+from bot.ledger import artifacts, attempts, events, issues, repositories, spending, tables, works
 from bot.ledger.database import Topic, Transaction
 from bot.ledger.rows import from_row, key_values, of_issue, to_row
 
@@ -39,6 +40,7 @@ async def load(tx: Transaction, key: IssueKey) -> Snapshot:
         work=work,
         manifest=await works.manifest(tx, work.input_state_id) if work.input_state_id else None,
         attempts=made,
+        spent=await spending.spent(tx, work_account(work.work_id)),
         verifications=await verifications(tx, work.work_id) if commit else (),
         preview=await artifacts.preview(tx, work.work_id, commit) if commit else None,
         queue_place=await _queue_place(tx, work),
@@ -54,7 +56,10 @@ async def verifications(tx: Transaction, work_id: str) -> tuple[Verification, ..
 
 async def _queue_place(tx: Transaction, work: Work | None) -> int:
     """Its place in line, or the place that it would take."""
-    ahead = select(func.count()).where(tables.work.c.state == WorkState.ELIGIBLE)
+    queue = tables.work.c
+    ahead = select(func.count()).where(
+        queue.state == WorkState.ELIGIBLE, queue.not_before <= tx.now
+    )
     if work and work.state is WorkState.ELIGIBLE:
         ahead = ahead.where((work.since, work.work_id) > works.QUEUE_ORDER)
     count: int = (await tx.execute(ahead)).scalar_one()

@@ -155,6 +155,9 @@ attempts = Table(
     Column("lease_until", Double),
     Column("artifact_version", Text),
     _required("claim", Words),
+    _required("title", Words),
+    _required("notes", Json),
+    _required("refused_hosts", Json),
     Column("cause", Text),
     _required("summary", Words),
     _required("output", Words),
@@ -189,6 +192,39 @@ verifications = Table(
     _required("summary", Words),
     _required("output", Words),
     Index("verifications_attempt", "attempt_id"),
+)
+
+transcripts = Table(
+    "transcripts",
+    metadata,
+    Column("attempt_id", Text, ForeignKey("attempts.attempt_id"), primary_key=True),
+    _required("at", Double),
+    _required("size_bytes", Integer),
+    _required("text", LargeBinary),
+)
+
+calls = Table(
+    "calls",
+    metadata,
+    Column("call_id", Text, primary_key=True),
+    _required("attempt_id", Text, ForeignKey("attempts.attempt_id")),
+    _required("at", Double),
+    _required("model", Words),
+    _required("accounts", Json),
+    _required("is_open", Boolean),
+    # What the provider reported. Without it, the call is charged all that was reserved.
+    _required("usage", Json),
+    _required("tokens", BigInteger),
+    _required("micro_usd", BigInteger),
+    Index("calls_attempt", "attempt_id"),
+)
+
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("key", Text, primary_key=True),
+    _required("tokens", BigInteger),
+    _required("micro_usd", BigInteger),
 )
 
 effects = Table(

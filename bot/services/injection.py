@@ -120,7 +120,7 @@ async def _attempt_that_has_ended(scratch: _Scratch) -> Attempt:
     if not scratch.original.attempts:
         scratch.steps.append("No attempt is on record, so the work is queued and claimed.")
         await scratch.decide(_queue)
-        await scratch.run(lambda tx: attempts.claim(tx, _ACTOR, _ACTOR, _LEASE_SECONDS))
+        await scratch.run(lambda tx: attempts.claim(tx, _ACTOR, lambda *_: _ACTOR, _LEASE_SECONDS))
     dossier = await scratch.read()
     replaced = (AttemptState.LOST, AttemptState.SUPERSEDED)
     chosen = ([each for each in dossier.attempts if each.state in replaced] or dossier.attempts)[-1]

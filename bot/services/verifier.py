@@ -1,17 +1,17 @@
-"""Judges a candidate: the policy gate, then the repository's commands in a fresh sandbox."""
+"""Judges one attempt's candidate: the gate, then the repository's commands in a fresh sandbox."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.domain import gate, identities
-from bot.domain.artifacts import Artifact, Candidate, SizeLimits
+from bot.domain.artifacts import Artifact, Candidate
 from bot.domain.evidence import POLICY, VERIFY, judge_run
 from bot.domain.foreign_text import clean_log, one_line
 from bot.domain.inputs import Manifest
 from bot.domain.lifecycles import Verdict
 from bot.domain.records import Attempt, Verification
-from bot.domain.runs import RunLimits
-from bot.ports import Job, Remote, UnusableTreeError, Workspace, Workspaces
+from bot.domain.runs import Run, Setup
+from bot.ports import Job, Remote, SetupFailedError, Workspace
+from bot.services.workshop import Workshop
 
 OUTPUT_CHARACTERS = 16_000
 _LISTED_OBJECTIONS = 50
@@ -22,84 +22,73 @@ class Result:
     verdict: Verdict
     summary: str
     output: str
+    enforcement: str = ""
 
 
-class SetupFailedError(Exception):
-    def __init__(self, result: Result) -> None:
-        self.result = result
+def result_of(command: str, run: Run, earlier_output: str = "") -> Result:
+    verdict, ending = judge_run(run)
+    output = clean_log(f"{earlier_output}\n$ {command}\n{run.output}", OUTPUT_CHARACTERS)
+    return Result(verdict, f"{one_line(command, 150)} {ending}", output, run.enforcement)
 
 
 class Verifier:
-    def __init__(self, workspaces: Workspaces, limits: RunLimits, sizes: SizeLimits) -> None:
-        self._workspaces = workspaces
-        self._limits = limits
-        self._sizes = sizes
+    def __init__(self, workshop: Workshop, attempt: Attempt, manifest: Manifest) -> None:
+        self._shop = workshop
+        self._attempt = attempt
+        self._config = config = manifest.config
+        self.setup = Setup(config.setup, workshop.verify_limits, config.setup_inputs, config.hosts)
+        self.refused_hosts: list[str] = []
 
-    async def set_up(self, workspace: Workspace, manifest: Manifest) -> None:
-        """Ready a workspace for the agent."""
-        await self._run_setup(workspace, manifest)
-        try:
-            await workspace.finish_setup()
-        except UnusableTreeError as error:
-            raise SetupFailedError(Result(Verdict.FAIL, one_line(str(error), 300), "")) from error
-
-    async def _run_setup(self, workspace: Workspace, manifest: Manifest) -> None:
-        result = await self._run_all(workspace, manifest.config.setup)
-        if result.verdict is not Verdict.PASS:
-            raise SetupFailedError(result)
-
-    def gate(self, attempt: Attempt, manifest: Manifest, candidate: Candidate) -> Verification:
-        found = list(gate.objections(candidate.changes, manifest.config.protected, self._sizes))
+    def gate(self, candidate: Candidate) -> Verification:
+        found = list(gate.objections(candidate.changes, self._config.protected, self._shop.sizes))
         result = Result(Verdict.PASS, "no objection", "")
         if found:
             result = Result(Verdict.FAIL, found[0], "\n".join(found[:_LISTED_OBJECTIONS]))
-        return _verification(attempt, candidate.artifact, POLICY, gate.VERSION, "jobcard", result)
+        return self._record(candidate.artifact, POLICY, gate.VERSION, "jobcard", result)
 
-    async def verify(
-        self, attempt: Attempt, manifest: Manifest, remote: Remote, artifact: Artifact
-    ) -> Verification:
-        commands = manifest.config.verify
-        async with self._workspaces.open(remote, artifact.base) as workspace:
-            await self._run_setup(workspace, manifest)
-            await workspace.apply(artifact)
-            result = await self._run_all(workspace, commands)
-        version = identities.digest(manifest.config.setup, commands)
-        environment = self._workspaces.environment
-        return _verification(attempt, artifact, VERIFY, version, environment, result)
+    async def verify(self, remote: Remote, artifact: Artifact) -> Verification:
+        workspaces = self._shop.workspaces
+        try:
+            async with workspaces.open(remote, artifact.base, self.setup, artifact) as workspace:
+                result = await self._run_commands(workspace)
+        except SetupFailedError as error:
+            if not error.is_on_candidate:
+                raise
+            self.refused_hosts += error.run.refused_hosts
+            result = result_of(error.command, error.run)
+            result = replace(result, summary=f"with the changed dependencies, {result.summary}")
+            if error.run.refused_hosts:
+                # The change may be right, and only the list of hosts too short for it.
+                result = replace(result, verdict=Verdict.INDETERMINATE)
+        version = identities.digest(self._config.setup, self._config.verify)
+        environment = "; ".join(filter(None, (workspaces.environment, result.enforcement)))
+        return self._record(artifact, VERIFY, version, environment, result)
 
-    async def _run_all(self, workspace: Workspace, commands: Sequence[str]) -> Result:
+    async def _run_commands(self, workspace: Workspace) -> Result:
         """Stops at the first command that does not pass. Together they have one time limit."""
-        log, limits = "", self._limits
-        verdict, summary = Verdict.PASS, "every command passed"
-        for command in commands:
+        result, limits = Result(Verdict.PASS, "", ""), self._shop.verify_limits
+        for command in self._config.verify:
             # -e: in a script of several lines, a later success must not hide a failure.
-            run = await workspace.run(Job(["sh", "-ec", command], limits))
-            log = clean_log(f"{log}\n$ {command}\n{run.output}", OUTPUT_CHARACTERS)
-            verdict, ending = judge_run(run)
-            if verdict is not Verdict.PASS:
-                summary = f"{one_line(command, 150)} {ending}"
-                break
-            limits = RunLimits(max(limits.seconds - run.seconds, 0.1), limits.output_bytes)
-        return Result(verdict, summary, log)
+            run = await workspace.run(Job(["sh", "-ec", command], limits, hosts=self._config.hosts))
+            self.refused_hosts += run.refused_hosts
+            result = result_of(command, run, result.output)
+            if result.verdict is not Verdict.PASS:
+                return result
+            limits = replace(limits, seconds=max(limits.seconds - run.seconds, 0.1))
+        return replace(result, summary="every command passed")
 
-
-def _verification(
-    attempt: Attempt,
-    artifact: Artifact,
-    verifier: str,
-    version: str,
-    environment: str,
-    result: Result,
-) -> Verification:
-    return Verification(
-        verification_id=identities.verification_id(attempt.attempt_id, verifier),
-        attempt_id=attempt.attempt_id,
-        artifact_version=artifact.commit,
-        input_state_id=attempt.input_state_id,
-        verifier=verifier,
-        verifier_version=version,
-        environment=environment,
-        verdict=result.verdict,
-        summary=result.summary,
-        output=result.output,
-    )
+    def _record(
+        self, artifact: Artifact, verifier: str, version: str, environment: str, result: Result
+    ) -> Verification:
+        return Verification(
+            verification_id=identities.verification_id(self._attempt.attempt_id, verifier),
+            attempt_id=self._attempt.attempt_id,
+            artifact_version=artifact.commit,
+            input_state_id=self._attempt.input_state_id,
+            verifier=verifier,
+            verifier_version=version,
+            environment=environment,
+            verdict=result.verdict,
+            summary=result.summary,
+            output=result.output,
+        )

@@ -90,11 +90,13 @@ class _CommentEvent(_RepositoryEvent):
 
     def hint(self) -> Hint | None:
         is_by_bot = self.comment.user is not None and self.comment.user.type == "Bot"
-        if is_by_bot or not parse_command(self.comment.body or ""):
+        if is_by_bot:
             return None
         if self.issue.pull_request is not None:
             return PullRequestHint(self.repository.id, self.issue.number)
-        return self.issue_hint(self.issue.number, may_start_work=True)
+        # Any other comment may be the answer to an agent's question.
+        is_command = parse_command(self.comment.body or "") is not None
+        return self.issue_hint(self.issue.number, may_start_work=is_command)
 
 
 class _PullRequestEvent(_RepositoryEvent):

@@ -15,6 +15,8 @@ def upgrade() -> None:
 def downgrade() -> None:
     for table in (
         "verifications",
+        "transcripts",
+        "calls",
         "attempts",
         "artifacts",
         "work",
@@ -25,6 +27,7 @@ def downgrade() -> None:
         "effects",
         "deliveries",
         "acts",
+        "accounts",
     ):
         op.drop_table(table)
     if op.get_bind().dialect.name == "postgresql":
@@ -51,6 +54,13 @@ def _make_events_append_only() -> None:
 
 
 def _create_tables() -> None:
+    op.create_table(
+        "accounts",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("tokens", sa.BigInteger(), nullable=False),
+        sa.Column("micro_usd", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("key"),
+    )
     op.create_table(
         "acts",
         sa.Column("repository_id", sa.BigInteger(), nullable=False),
@@ -203,6 +213,9 @@ def _create_tables() -> None:
         sa.Column("lease_until", sa.Double(), nullable=True),
         sa.Column("artifact_version", sa.Text(), nullable=True),
         sa.Column("claim", sa.Text(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("notes", sa.Text(), nullable=False),
+        sa.Column("refused_hosts", sa.Text(), nullable=False),
         sa.Column("cause", sa.Text(), nullable=True),
         sa.Column("summary", sa.Text(), nullable=False),
         sa.Column("output", sa.Text(), nullable=False),
@@ -218,6 +231,36 @@ def _create_tables() -> None:
         sa.UniqueConstraint("work_id", "number", name="attempts_number"),
     )
     op.create_index("attempts_lease", "attempts", ["lease_until"], unique=False)
+    op.create_table(
+        "calls",
+        sa.Column("call_id", sa.Text(), nullable=False),
+        sa.Column("attempt_id", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("accounts", sa.Text(), nullable=False),
+        sa.Column("is_open", sa.Boolean(), nullable=False),
+        sa.Column("usage", sa.Text(), nullable=False),
+        sa.Column("tokens", sa.BigInteger(), nullable=False),
+        sa.Column("micro_usd", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["attempt_id"],
+            ["attempts.attempt_id"],
+        ),
+        sa.PrimaryKeyConstraint("call_id"),
+    )
+    op.create_index("calls_attempt", "calls", ["attempt_id"], unique=False)
+    op.create_table(
+        "transcripts",
+        sa.Column("attempt_id", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("size_bytes", sa.Integer(), nullable=False),
+        sa.Column("text", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["attempt_id"],
+            ["attempts.attempt_id"],
+        ),
+        sa.PrimaryKeyConstraint("attempt_id"),
+    )
     op.create_table(
         "verifications",
         sa.Column("verification_id", sa.Text(), nullable=False),

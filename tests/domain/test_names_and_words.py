@@ -2,6 +2,7 @@ import pytest
 
 import protocols
 from bot.domain import effects, identities
+from bot.domain.budget import Amount
 from bot.domain.checks import judge_checks
 from bot.domain.commands import Command, parse_command
 from bot.domain.lifecycles import Reason
@@ -31,7 +32,9 @@ def test_derived_names_never_change():
 @pytest.mark.parametrize("reason", Reason)
 def test_every_reason_has_a_card_that_says_why_and_who_acts_next(reason):
     work = Work("w" * 32, "fix", 1, "b", "jobcard", "event-1", "maintainer", reason, 0, "1")
-    text = cards.summary(cards.Facts(work, "demo/project#1", None, (), 0, 3, None, None, 1))
+    text = cards.summary(
+        cards.Facts(work, "demo/project#1", None, (), 0, 3, None, None, 1, Amount(), None)
+    )
 
     assert text.startswith(f"### {WORDING[reason].icon} {WORDING[reason].headline}\n\n")
     assert f"\n\n**Next:** {WORDING[reason].owner} " in text

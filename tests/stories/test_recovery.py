@@ -8,6 +8,7 @@ from bot.ledger.attempts import Ending
 from bot.ports import InfrastructureError
 from bot.services import scheduler
 from bot.services.leases import LeaseLostError
+from bot.services.verifier import Verifier
 
 
 async def test_a_replaced_workers_write_is_refused_under_its_old_epoch_and_recorded(world):
@@ -58,14 +59,14 @@ async def test_heartbeats_keep_a_slow_attempt_alive(world):
 async def test_a_stored_candidate_is_never_paid_for_twice(world, monkeypatch):
     await world.start()
     other = await world.new_process()
-    verifier = world.process.worker._verifier
-    verify = verifier.verify
+    verify = Verifier.verify
 
     async def freeze_then_verify(*arguments):
+        monkeypatch.undo()
         await other.run_for(world.github, world.clock, 60)
         return await verify(*arguments)
 
-    monkeypatch.setattr(verifier, "verify", freeze_then_verify)
+    monkeypatch.setattr(Verifier, "verify", freeze_then_verify)
     await world.label_issue()
 
     lost, successor = (await world.snapshot()).attempts
@@ -82,7 +83,7 @@ async def test_a_stored_candidate_outlives_a_second_death_during_recovery(world,
         raise LeaseLostError
 
     with monkeypatch.context() as patch:
-        patch.setattr(worker._verifier, "verify", die)
+        patch.setattr(Verifier, "verify", die)
         await world.label_issue()
     await world.wait(60, worker)
     assert await worker.claim()

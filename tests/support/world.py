@@ -32,12 +32,12 @@ class RecordingAgent:
         self._world = world
         self._agent = agent
 
-    async def work(self, workspace, task, limits):
-        self._world.tasks.append(task)
+    async def work(self, workspace, assignment):
+        self._world.tasks.append(assignment.task)
         interlude, self._world.while_agent_works = self._world.while_agent_works, None
         if interlude:
             await interlude()
-        return await self._agent.work(workspace, task, limits)
+        return await self._agent.work(workspace, assignment)
 
 
 class World:

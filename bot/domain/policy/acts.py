@@ -29,6 +29,9 @@ def apply_acts(plan: Plan, scene: Scene) -> list[tuple[Act, str | None]]:
         if act.kind == "commented":
             if not act.is_by_bot and (command := parse_command(act.text)):
                 to_answer += _on_command(plan, scene, act, command, is_open)
+            elif is_open and _answers_the_agent(plan, scene, act):
+                _ask_again(plan, act.key, act.actor)
+                _acknowledge(plan, scene, act)
         elif act.kind == "closed":
             if not _on_close(plan, scene, act):
                 break
@@ -89,11 +92,22 @@ def _on_command(
     elif answer := _obey(plan, scene, command, act.key, act.actor, is_open):
         outcome = "refused"
     else:
-        plan.mark_handled(act.key, act.actor, "obeyed")
-        plan.want(React(act.act_id), act.key, owner=scene.thread_owner)
+        _acknowledge(plan, scene, act)
         return []
     plan.mark_handled(act.key, act.actor, outcome)
     return [(act, answer)]
+
+
+def _acknowledge(plan: Plan, scene: Scene, act: Act) -> None:
+    plan.mark_handled(act.key, act.actor, "obeyed")
+    plan.want(React(act.act_id), act.key, owner=scene.thread_owner)
+
+
+def _answers_the_agent(plan: Plan, scene: Scene, act: Act) -> bool:
+    if not plan.is_live or plan.work.reason is not Reason.QUESTION:
+        return False
+    # Only what follows the question counts. GitHub's times are whole seconds.
+    return act.at >= int(plan.work.since) and scene.is_by_writer(act)
 
 
 def answer_commands(plan: Plan, scene: Scene, to_answer: list[tuple[Act, str | None]]) -> None:
@@ -137,13 +151,18 @@ def _retry(plan: Plan, scene: Scene, key: str, actor: str) -> str | None:
         return replies.ALREADY_IN_REVIEW
     if work.state in (WorkState.RECONCILE_REQUIRED, WorkState.UNKNOWN_EXTERNAL_STATE):
         return replies.RESOLVE_FIRST
-    if work.state not in (WorkState.BLOCKED, WorkState.WAITING):
+    is_idle = work.state in (WorkState.BLOCKED, WorkState.WAITING)
+    if not is_idle and work.reason is not Reason.BUDGET_RENEWAL:
         return replies.ALREADY_WORKING
+    _ask_again(plan, key, actor)
+    return None
+
+
+def _ask_again(plan: Plan, key: str, actor: str) -> None:
     plan.thaw()
     plan.update(ask=key, asked_by=actor, approved_commit=None)
     plan.allow_resending()
     plan.move(Reason.ASKED, actor=actor)
-    return None
 
 
 def _approve(plan: Plan, scene: Scene, sha: str, actor: str) -> str | None:

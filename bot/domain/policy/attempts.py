@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
+from bot.domain.budget import renews_at
 from bot.domain.inputs import Manifest
 from bot.domain.lifecycles import AttemptState, Cause, Reason
 from bot.domain.policy.plan import Plan
@@ -12,6 +13,12 @@ from bot.domain.rules import Rules, backoff_seconds
 # Mishaps are not the agent's fault and use none of its attempts, but each kind has an end:
 # how many in a row, and where the work then waits.
 _MISHAPS = {
+    Cause.QUESTION: (1, Reason.QUESTION),
+    Cause.MANUAL: (1, Reason.NEEDS_A_PERSON),
+    Cause.WORK_BUDGET: (1, Reason.BUDGET_SPENT),
+    Cause.DAY_BUDGET: (30, Reason.BUDGET_SPENT),
+    Cause.MONTH_BUDGET: (3, Reason.BUDGET_SPENT),
+    Cause.UNPRICED: (1, Reason.UNPRICED_MODEL),
     Cause.SETUP_FAILED: (1, Reason.SETUP_FAILED),
     Cause.INCONCLUSIVE: (2, Reason.VERIFIER_INCONCLUSIVE),
     Cause.PROVIDER: (3, Reason.INFRASTRUCTURE),
@@ -50,7 +57,7 @@ def follow_attempts(plan: Plan) -> Attempt | None:
         plan.move(Reason.VERIFYING if attempt.artifact_version else Reason.WORKING)
     elif attempt.cause is Cause.ACCEPTED:
         return attempt
-    elif attempt.state in (AttemptState.FLAWED, AttemptState.MANUAL):
+    elif attempt.state is AttemptState.FLAWED or attempt.cause is Cause.NO_CHANGE:
         _after_rejection(plan, attempt)
     elif attempt.cause in _MISHAPS:
         _after_mishap(plan, attempt, attempt.cause)
@@ -84,7 +91,11 @@ def _after_mishap(plan: Plan, attempt: Attempt, cause: Cause) -> None:
     if count >= limit:
         plan.move(parked, attempt.summary)
         return
+    ended_at = attempt.ended_at or plan.now
+    if cause in (Cause.DAY_BUDGET, Cause.MONTH_BUDGET):
+        plan.update(not_before=renews_at("day" if cause is Cause.DAY_BUDGET else "month", ended_at))
+        plan.move(Reason.BUDGET_RENEWAL, attempt.summary)
+        return
     if cause in (Cause.PROVIDER, Cause.INFRASTRUCTURE):
-        wait = backoff_seconds(count, attempt.attempt_id, first=5)
-        plan.update(not_before=(attempt.ended_at or plan.now) + wait)
+        plan.update(not_before=ended_at + backoff_seconds(count, attempt.attempt_id, first=5))
     plan.move(Reason.RECOVERING, attempt.summary)

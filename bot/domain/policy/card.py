@@ -1,5 +1,6 @@
 """Keeps one comment on the issue saying where the work stands."""
 
+from bot.domain.budget import Amount
 from bot.domain.effects import DeleteDuplicate, EditComment, Effect, PostComment, Request
 from bot.domain.evidence import evidence_for
 from bot.domain.lifecycles import EffectState, WorkState
@@ -93,4 +94,6 @@ def _facts(plan: Plan) -> cards.Facts:
         evidence=evidence_for(commit, manifest, verifications) if commit and manifest else None,
         preview=plan.snapshot.preview,
         queue_place=plan.snapshot.queue_place,
+        spent=plan.snapshot.spent if plan.attempts else Amount(),
+        cap=plan.rules.caps.for_work(manifest.config.budget) if manifest else None,
     )

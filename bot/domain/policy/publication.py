@@ -37,7 +37,7 @@ def publish(plan: Plan, scene: Scene, attempt: Attempt) -> None:
         return
     pull_request = scene.pull_request(work.round)
     if pull_request is None:
-        title = pull_requests.title(manifest.task)
+        title = pull_requests.title(attempt.title or manifest.task.title)
         body = pull_requests.body(plan.number, attempt, evidence)
         base = scene.repository.default_branch
         _await(plan, plan.want(OpenPullRequest(work.branch, base, title, body)))

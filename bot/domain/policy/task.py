@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from bot.domain.commands import parse_command
+from bot.domain.hidden_text import as_shown, without_invisible
 from bot.domain.inputs import Task
 from bot.domain.observations import Act
 from bot.domain.policy.scene import Scene
+from bot.domain.wording.briefing import untrusted
 
 MAX_COMMENTS = 50
 MAX_COMMENT_CHARACTERS = 100_000
@@ -59,7 +61,8 @@ class _Reader:
                 self.is_partial = True
                 break
             if self.admit(act.actor, act.updated_at < self.scene.acts[self.labelled].at):
-                kept.append(f"## Comment by {act.actor}\n\n{act.text}")
+                text = f"## Comment by {act.actor}\n\n{as_shown(act.text)}"
+                kept.append(text if self.scene.seen.can_write(act.actor) else untrusted(text))
                 room -= len(act.text)
         return kept[::-1]
 
@@ -90,5 +93,9 @@ def read_task(scene: Scene, ask: str, label: str) -> Task | None:
     title, body = reader.title(), reader.body()
     if body is None:
         return None
-    text = "\n\n".join(part for part in (f"# {title}", body, *reader.comments()) if part)
+    title = without_invisible(title)
+    opening = f"# {title}\n\n{as_shown(body)}".strip()
+    # Comments are read after this, so only the title and the body have set the flag so far.
+    opening = untrusted(opening) if reader.is_from_outsider else opening
+    text = "\n\n".join((opening, *reader.comments()))
     return Task(title, text, reader.is_from_outsider, reader.is_partial)

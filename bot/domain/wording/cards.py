@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from bot.domain.budget import MICRO, Amount, Cap
 from bot.domain.evidence import Evidence
 from bot.domain.foreign_text import block, defuse, head, span, tail, visible
 from bot.domain.inputs import Manifest
@@ -24,7 +25,7 @@ _LISTED_CHECKS = 8
 _OUTCOMES = {
     AttemptState.SUCCESS: "accepted",
     AttemptState.FLAWED: "rejected",
-    AttemptState.MANUAL: "no change",
+    AttemptState.MANUAL: "left to a person",
     AttemptState.BLOCKED: "no result",
     AttemptState.LOST: "interrupted",
     AttemptState.SUPERSEDED: "interrupted",
@@ -42,6 +43,8 @@ class Facts:
     evidence: Evidence | None
     preview: Preview | None
     queue_place: int
+    spent: Amount
+    cap: Cap | None
 
 
 def summary(facts: Facts) -> str:
@@ -58,14 +61,23 @@ def card(facts: Facts) -> str:
     parts = [summary(facts)]
     if work.reason is Reason.APPROVAL and facts.preview:
         parts.append(_diff(facts.preview, facts.issue))
+    ended = [each for each in facts.attempts if each.cause]
+    if ended and ended[-1].refused_hosts:
+        hosts = _listed([span(host, 80) for host in ended[-1].refused_hosts], _LISTED_CHECKS)
+        parts.append(
+            f"The sandbox was refused access to {hosts}. "
+            "A maintainer can list public hosts under `hosts` in `.github/jobcard.yml`."
+        )
     if facts.evidence and facts.attempts[-1].cause is Cause.ACCEPTED:
         parts.append(folded("Evidence", evidence_table(facts.evidence)))
-    if history := _history(facts.attempts):
+    if history := _history(ended):
         parts.append(folded("Attempts", history))
-    if notes := _notes(facts.manifest):
+    if notes := _notes(facts):
         parts.append(folded("Notes", notes))
-    since = datetime.fromtimestamp(work.since, UTC).strftime("%Y-%m-%d %H:%M UTC")
-    parts.append(f"<sub>Since {since} · work `{work.work_id[:12]}` · `/jobcard help`</sub>")
+    footer = [f"Since {_moment(work.since)}", f"work `{work.work_id[:12]}`", "`/jobcard help`"]
+    if facts.spent.tokens:
+        footer.insert(1, _spend(facts))
+    parts.append(f"<sub>{' · '.join(footer)}</sub>")
     return "\n\n".join(parts)
 
 
@@ -89,12 +101,31 @@ def _fields(facts: Facts) -> dict[str, object]:
         "lines": block(head(visible(redact(work.detail)), _OUTPUT_CHARACTERS)),
         "own_words": work.detail,
         "passed": " and ".join(filter(None, (verified, checks))),
+        "quoted": block(defuse(head(work.detail, _OUTPUT_CHARACTERS))),
+        "resumes": _moment(work.not_before),
+        "spend": _spend(facts),
         "place": facts.queue_place,
         "pull_request": f"#{work.pull_request}",
         "why_approval": "this repository asks for approval every time"
         if is_always
         else "part of the task was written by someone without write access",
     }
+
+
+def _moment(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%d %H:%M UTC")
+
+
+def _spend(facts: Facts) -> str:
+    spent, cap = facts.spent, facts.cap
+    tokens = f"{spent.tokens:,}" + (f" of {cap.tokens:,}" if cap and cap.tokens else "") + " tokens"
+    if spent.tokens and not spent.micro_usd:
+        return f"{tokens}, at no known price"
+    # In code, because GitHub sets what stands between two dollar signs as mathematics.
+    money = f"${spent.micro_usd / MICRO:,.2f}" + (
+        f" of ${cap.micro_usd / MICRO:,.2f}" if cap else ""
+    )
+    return f"`{money}` and {tokens}"
 
 
 def _listed(items: Sequence[str], most: int) -> str:
@@ -116,8 +147,7 @@ def _diff(preview: Preview, issue: str) -> str:
     return f"{warning}\n\n{folded(title, text)}"
 
 
-def _history(attempts: Sequence[Attempt]) -> str:
-    ended = [each for each in attempts if each.cause]
+def _history(ended: Sequence[Attempt]) -> str:
     if not ended:
         return ""
     lines = []
@@ -135,13 +165,13 @@ def _history(attempts: Sequence[Attempt]) -> str:
     return "\n\n".join(parts)
 
 
-def _notes(manifest: Manifest | None) -> str:
-    notes = []
+def _notes(facts: Facts) -> str:
+    manifest = facts.manifest
+    told = {note: None for each in facts.attempts[-_LISTED_ATTEMPTS:] for note in each.notes}
+    notes = [f"- {span(note, 400)}" for note in list(told)[:_LISTED_CHECKS]]
     if manifest and manifest.task.is_partial:
         notes.append(
             "- The agent was not given all of this thread: it gets the latest comments only, "
             "and nothing that someone without write access wrote after the label was added."
         )
-    if manifest and manifest.config.budget.usd:
-        notes.append("- `budget.usd` is not enforced: Jobcard limits attempts and time, not spend.")
     return "\n".join(notes)

@@ -3,7 +3,6 @@
 from bot.domain.effects import PostCheck
 from bot.domain.evidence import Evidence
 from bot.domain.foreign_text import block, defuse, head, one_line, span, tail
-from bot.domain.inputs import Task
 from bot.domain.records import Attempt
 
 _TITLE_CHARACTERS = 240
@@ -13,12 +12,12 @@ _CHECK_OUTPUT_CHARACTERS = 8_000
 _LISTED_COMMANDS = 15
 
 
-def title(task: Task) -> str:
-    return head(defuse(one_line(task.title, _TITLE_CHARACTERS)), _TITLE_CHARACTERS) or "Untitled"
+def title(words: str) -> str:
+    return head(defuse(one_line(words, _TITLE_CHARACTERS)), _TITLE_CHARACTERS) or "Untitled"
 
 
-def commit_message(task: Task, issue_number: int) -> str:
-    return f"{title(task)}\n\nWritten by a coding agent for #{issue_number}.\n"
+def commit_message(subject: str, issue_number: int) -> str:
+    return f"{title(subject)}\n\nWritten by a coding agent for #{issue_number}.\n"
 
 
 def body(issue_number: int, attempt: Attempt, evidence: Evidence) -> str:
@@ -47,7 +46,7 @@ def check_run(attempt: Attempt, evidence: Evidence) -> PostCheck:
     if verify is None:
         summary = "\n\n".join(parts)
         return PostCheck(attempt.artifact_version, "neutral", "Unverified: no tests ran", summary)
-    parts.append(f"Verification `{verify.verification_id}` in {span(verify.environment)}.")
+    parts.append(f"Verification `{verify.verification_id}` in {span(verify.environment, 1_000)}.")
     if verify.output:
         parts.append(folded("Output", block(tail(verify.output, _CHECK_OUTPUT_CHARACTERS))))
     summary = "\n\n".join(parts)

@@ -127,6 +127,43 @@ WORDING = {
         _MAINTAINER,
         f"fixes it. To go on, {_RETRY}.",
     ),
+    Reason.QUESTION: Wording(
+        "❓",
+        "The agent has a question",
+        "{quoted}",
+        _MAINTAINER,
+        "answers in a comment here, and the agent goes on.",
+    ),
+    Reason.NEEDS_A_PERSON: Wording(
+        "✋",
+        "The agent says that this needs a person",
+        "{quoted}",
+        _MAINTAINER,
+        f"takes it from here. To have the agent try anyway, add guidance and {_RETRY}.",
+    ),
+    Reason.BUDGET_SPENT: Wording(
+        "💸",
+        "Out of budget",
+        "The agent was stopped, because {own_words}. It has used {spend}.",
+        _MAINTAINER,
+        "raises `budget` in `.github/jobcard.yml`, or asks the operator to raise the cap on it. "
+        f"To go on, {_RETRY}.",
+    ),
+    Reason.BUDGET_RENEWAL: Wording(
+        "💸",
+        "Waiting for budget",
+        "The agent was stopped, because {own_words}.",
+        _US,
+        f"starts again at {{resumes}}. If the operator raises the cap sooner, {_RETRY}.",
+    ),
+    Reason.UNPRICED_MODEL: Wording(
+        "⛔",
+        "The model has no known price",
+        "Jobcard cannot keep {detail} within a budget, so it did not call it.",
+        _OPERATOR,
+        "sets `JOBCARD_MODEL_PRICES` or `JOBCARD_WORK_TOKENS`. "
+        f"To go on, a maintainer can {_RETRY}.",
+    ),
     Reason.VERIFIER_INCONCLUSIVE: Wording(
         "⛔",
         "Could not verify",
