@@ -2,7 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping, Sequence
+from asyncio.subprocess import Process
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,6 +13,8 @@ from adapters.egress.hosts import PrivateHosts
 from adapters.egress.proxy import PROXY_PORT, PROXY_VARIABLES, Proxy
 from adapters.git.process import CHUNK_BYTES
 from adapters.sandbox.bubblewrap import Launch, Service, require_own_exit, started
+from adapters.sandbox.limits.cgroups import DelegatedGroup, find_delegated_group
+from adapters.sandbox.limits.watchdog import Watchdog
 from bot.domain.runs import Ending, Run, RunLimits
 from bot.ports import Job
 
@@ -35,7 +39,9 @@ class Containment:
         resolver: Resolver | None = None,
         connector: Connector = asyncio.open_connection,
     ) -> None:
+        """Raises ValueError, with a message for the operator."""
         self._private_hosts = PrivateHosts(private_hosts)
+        self._cgroup = DelegatedGroup(cgroup) if cgroup else find_delegated_group()
         self._resolver = resolver or SystemResolver()
         self._connector = connector
 
@@ -43,36 +49,78 @@ class Containment:
         """`launch` has the job's program, files and mounts. This adds its services and limits."""
         dialer = Dialer(job.hosts, self._private_hosts, self._resolver, self._connector)
         proxy = Proxy(dialer)
-        services = dict(job.services) if isinstance(job, ServedJob) else {}
+        services, last_served = (
+            (dict(job.services), job.last_active) if isinstance(job, ServedJob) else ({}, float)
+        )
         if job.hosts:
             services[PROXY_PORT] = proxy.serving
             launch = replace(launch, environment={**PROXY_VARIABLES, **launch.environment})
-        run = await run_within_limits(replace(launch, services=services), job.limits)
+        run = await self._run_within_limits(
+            replace(launch, services=services),
+            job.limits,
+            last_traffic=lambda: max(last_served(), proxy.last_active),
+        )
         return replace(
             run, reached_hosts=tuple(dialer.reached), refused_hosts=tuple(dialer.refused)
         )
 
+    async def _run_within_limits(
+        self, launch: Launch, limits: RunLimits, last_traffic: Callable[[], float]
+    ) -> Run:
+        async with aclosing(Watchdog(launch, limits, self._cgroup)) as watchdog:
+            async with started(replace(launch, confine=watchdog.confine)) as process:
+                began = time.monotonic()
+                output = _Output(limits)
+                ending = await _first_of(
+                    output.read_to_end(process),
+                    _silence(limits, lambda: max(output.last_active, last_traffic())),
+                    watchdog.watch_processes(),
+                    watchdog.watch_disk(),
+                    seconds=limits.seconds,
+                )
+                seconds = time.monotonic() - began
+            if ending == "exited":
+                ending = await watchdog.last_look() or ending
+        exit_code = process.returncode if ending == "exited" else None
+        require_own_exit(exit_code)
+        printed = output.tail.decode(errors="replace")
+        return Run(ending, exit_code, printed, seconds, enforcement=watchdog.enforcement)
 
-async def run_within_limits(launch: Launch, limits: RunLimits) -> Run:
-    tail = bytearray()
-    printed_bytes = 0
-    ending: Ending = "output_limit"
-    exit_code = None
-    async with started(launch) as process:
+
+class _Output:
+    def __init__(self, limits: RunLimits) -> None:
+        self.tail = bytearray()
+        self.last_active = time.monotonic()
+        self._limits = limits
+
+    async def read_to_end(self, process: Process) -> Ending:
         assert process.stdout
-        began = time.monotonic()
-        try:
-            async with asyncio.timeout(limits.seconds):
-                while chunk := await process.stdout.read(CHUNK_BYTES):
-                    tail += chunk
-                    del tail[: max(0, len(tail) - limits.kept_bytes)]
-                    printed_bytes += len(chunk)
-                    if printed_bytes > limits.output_bytes:
-                        break
-                else:
-                    ending, exit_code = "exited", await process.wait()
-        except TimeoutError:
-            ending = "timed_out"
-        seconds = time.monotonic() - began
-    require_own_exit(exit_code)
-    return Run(ending, exit_code, tail.decode(errors="replace"), seconds)
+        printed_bytes = 0
+        while chunk := await process.stdout.read(CHUNK_BYTES):
+            self.last_active = time.monotonic()
+            self.tail += chunk
+            del self.tail[: max(0, len(self.tail) - self._limits.kept_bytes)]
+            printed_bytes += len(chunk)
+            if printed_bytes > self._limits.output_bytes:
+                return "output_limit"
+        await process.wait()
+        return "exited"
+
+
+async def _silence(limits: RunLimits, last_active: Callable[[], float]) -> Ending:
+    while (left := last_active() + limits.silent_seconds - time.monotonic()) > 0:
+        await asyncio.sleep(left)
+    return "silent"
+
+
+async def _first_of(*endings: Coroutine[None, None, Ending], seconds: float) -> Ending:
+    tasks = [asyncio.create_task(ending) for ending in endings]
+    try:
+        done, _ = await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        found = [task.result() for task in tasks if task in done]
+        # Of two at once, the limit is the one to report.
+        return found[-1] if found else "timed_out"
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)

@@ -1,0 +1,1 @@
+"""Holds a run to its limits on memory, processes and disk."""

@@ -1,0 +1,3 @@
+from tests.adapters.egress.support import internet
+
+__all__ = ["internet"]
