@@ -1,1 +1,1 @@
-"""The one way out of a sandbox: to the model, with the key swapped."""
+"""The one way from a sandbox to the model: vetted, metered, and with the key swapped."""

@@ -1,31 +1,36 @@
-"""One attempt's gateway: it swaps the attempt's key for the model's and streams the reply."""
+"""One attempt's gateway: it admits only that attempt's calls to the model, and meters them."""
 
 import asyncio
+import json
 import secrets
 import socket
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 
 import aiohttp
 from aiohttp import web
 
-from adapters.gateway import anthropic
-from adapters.gateway.redaction import Redactor, redact
+from adapters.gateway import bounds
+from adapters.gateway.account import Account, Charge
+from adapters.gateway.dialects import DIALECTS
+from adapters.gateway.dialects.base import Dialect, Json, Prompt, RefusedRequestError
+from adapters.gateway.errors import error_response
+from adapters.gateway.provider import KEY_HEADERS, Health, Provider
+from adapters.gateway.relay import Relay, open_session
+from adapters.gateway.replies import MALFORMED
+from bot.domain.usage import Call
+from bot.ports import CallRefusedError, Meter
 
 MAX_REQUEST_BYTES = 32 * 1024 * 1024
-MAX_ERROR_BYTES = 64 * 1024
 # These two bound the descriptors and the memory that one sandbox can take from Jobcard.
 MAX_CONNECTIONS = 64
 MAX_CALLS = 8
-UPSTREAM_TIMEOUT = aiohttp.ClientTimeout(total=None, connect=30, sock_read=600)
-
-
-@dataclass(frozen=True)
-class Provider:
-    url: str
-    key: str = field(repr=False)
+# A bound that guesses at more than this is worth a round trip to have the provider count.
+MAX_GUESSED_TOKENS = 150_000
+# Providers call their count an estimate.
+COUNT_MARGIN = 1.05
 
 
 class HangUp(asyncio.Protocol):
@@ -34,20 +39,25 @@ class HangUp(asyncio.Protocol):
 
 
 class Gateway:
-    def __init__(self, provider: Provider) -> None:
+    def __init__(self, provider: Provider, meter: Meter) -> None:
         # Worth nothing anywhere else, or once `serving` has ended.
         self.key = f"jobcard-{secrets.token_hex(24)}"
-        # Why the latest call to the model failed, if the provider was at fault.
-        self.failure: str | None = None
-        self.model_has_answered = False
+        # Set when the agent will get no more answers, so that its run may as well end.
+        self.exhausted = asyncio.Event()
+        self.account = Account(meter, self.exhausted.set)
+        self.health = Health(self.exhausted.set)
+        self.was_called = False
         self._provider = provider
+        self._bounds = bounds.Bounds()
         self._calls = asyncio.Semaphore(MAX_CALLS)
+        self._last_active = 0.0
+
+    def last_active(self) -> float:
+        return self._last_active
 
     @asynccontextmanager
     async def serving(self, listener: socket.socket) -> AsyncIterator[None]:
-        async with aiohttp.ClientSession(
-            timeout=UPSTREAM_TIMEOUT, trust_env=True, cookie_jar=aiohttp.DummyCookieJar()
-        ) as session:
+        async with open_session() as session:
             # A caller that hangs up cancels its call, so the provider stops generating.
             http = web.Server(
                 partial(self._handle, session), handler_cancellation=True, access_log=None
@@ -61,129 +71,99 @@ class Gateway:
                 yield
             finally:
                 server.close()
-                for connection in http.connections:
-                    if connection.transport:
-                        connection.transport.abort()
-                await http.shutdown(timeout=1)
+                await asyncio.shield(self._shut_down(http))
+
+    async def _shut_down(self, http: web.Server) -> None:
+        for connection in http.connections:
+            if connection.transport:
+                connection.transport.abort()
+        await http.shutdown(timeout=1)
+        # Each call holds a place until it has begun to settle.
+        for _ in range(MAX_CALLS):
+            await self._calls.acquire()
+        await self.account.finish()
 
     async def _handle(
         self, session: aiohttp.ClientSession, request: web.BaseRequest
     ) -> web.StreamResponse:
         if not self._is_authorised(request):
-            return _error(401, "authentication_error", "This is not the attempt's key.")
-        if request.method != "POST" or request.path not in anthropic.PATHS:
-            return _error(404, "not_found_error", "Jobcard passes only the model's endpoints.")
-        async with self._calls:
-            try:
+            return error_response(401, "This is not the attempt's key.")
+        if not (dialect := self._dialect_of(request)):
+            return error_response(404, "Jobcard passes only the model's endpoints.")
+        self.was_called = True
+        self._note_traffic()
+        relay = Relay(session, self._provider, dialect, request, self._note_traffic)
+        is_billable = dialect.generating.fullmatch(request.path)
+        try:
+            async with self._calls:
+                self.account.require_open()
                 received = await request.clone(client_max_size=MAX_REQUEST_BYTES).read()
-                body = await asyncio.to_thread(anthropic.vet, received)
-            except web.HTTPRequestEntityTooLarge:
-                return _error(413, "request_too_large", "The request is too large.")
-            except anthropic.RefusedRequestError as refusal:
-                return _error(400, "invalid_request_error", str(refusal))
-            return await self._forward(session, request, body)
+                return await (self._generate if is_billable else self._count)(relay, received)
+        except web.HTTPRequestEntityTooLarge:
+            return error_response(413, "The request is too large.")
+        except RefusedRequestError as refusal:
+            return error_response(400, str(refusal))
+        except CallRefusedError as refusal:
+            return error_response(400, f"Jobcard allows no more calls to the model. {refusal}")
+        finally:
+            self._note_traffic()
+
+    async def _generate(self, relay: Relay, received: bytes) -> web.StreamResponse:
+        dialect = relay.dialect
+        body, prompt, outline = await asyncio.to_thread(_vet, dialect, relay.request.path, received)
+        bound = self._bounds.of(outline)
+        input_tokens = bound.tokens
+        if bound.guessed_tokens > MAX_GUESSED_TOKENS and (count := await relay.count_tokens(body)):
+            input_tokens = int(count * COUNT_MARGIN) + bounds.OVERHEAD_TOKENS
+        call = Call(dialect.protocol, prompt.model, input_tokens, prompt.output_tokens or None)
+        async with self.account.charging(call) as charge:
+            dialect.limit_output(body, charge.output_tokens)
+            response = await relay.forward(body, charge, self.health)
+            if charge.usage and charge.usage.tokens:
+                self._bounds.remember(outline, charge.usage.tokens)
+            return response
+
+    async def _count(self, relay: Relay, received: bytes) -> web.StreamResponse:
+        body = await asyncio.to_thread(_vet_count, relay.dialect, relay.request.path, received)
+        # Counting is free and optional: a provider without it is not failing.
+        return await relay.forward(body, Charge(), Health(on_hopeless=lambda: None))
 
     def _is_authorised(self, request: web.BaseRequest) -> bool:
-        bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
+        offered = [
+            request.headers.get(name, "").removeprefix(scheme)
+            for name, scheme in KEY_HEADERS.values()
+        ]
         return any(
-            secrets.compare_digest(offered.encode(errors="replace"), self.key.encode())
-            for offered in (request.headers.get("x-api-key", ""), bearer)
+            secrets.compare_digest(key.encode(errors="replace"), self.key.encode())
+            for key in (*offered, request.query.get("key", ""))
         )
 
-    async def _forward(
-        self, session: aiohttp.ClientSession, request: web.BaseRequest, body: bytes
-    ) -> web.StreamResponse:
-        headers = {
-            name: ",".join(request.headers.getall(name))
-            for name in anthropic.REQUEST_HEADERS
-            if name in request.headers
-        }
-        try:
-            async with session.post(
-                self._provider.url.rstrip("/") + request.path,
-                params={"beta": "true"} if "beta" in request.query else None,
-                data=body,
-                headers={
-                    **headers,
-                    "content-type": "application/json",
-                    "x-api-key": self._provider.key,
-                },
-                allow_redirects=False,
-            ) as reply:
-                if reply.status >= 300:
-                    return await self._relay_error(request, reply)
-                return await self._relay(request, reply)
-        except (aiohttp.ClientError, TimeoutError) as error:
-            self._record(request, f"The model's provider could not be reached: {_name(error)}")
-            return _error(502, "api_error", "Jobcard could not reach the model's provider.")
+    def _dialect_of(self, request: web.BaseRequest) -> Dialect | None:
+        for dialect in DIALECTS if request.method == "POST" else ():
+            paths = filter(None, (dialect.generating, dialect.counting))
+            if any(path.fullmatch(request.path) for path in paths):
+                return dialect if dialect.protocol in self._provider.protocols else None
+        return None
 
-    async def _relay(
-        self, request: web.BaseRequest, reply: aiohttp.ClientResponse
-    ) -> web.StreamResponse:
-        response = web.StreamResponse(status=reply.status, headers=self._reply_headers(reply))
-        redactor = Redactor(self._provider.key)
-        failure = None
-        recent = b"\n"
-        try:
-            await response.prepare(request)
-            self._record(request, None)
-            async for chunk in reply.content.iter_any():
-                recent = recent[-len(anthropic.STREAM_ERROR) :] + chunk
-                if anthropic.STREAM_ERROR in recent:
-                    failure = "The model's provider ended its reply with an error."
-                    self._record(request, failure)
-                elif not failure and request.path == anthropic.MESSAGES_PATH:
-                    self.model_has_answered = True
-                await response.write(redactor.feed(chunk))
-            await response.write_eof(redactor.finish())
-        except (aiohttp.ClientError, OSError) as error:
-            # With the agent still connected, it was the provider's side that broke.
-            if request.transport and not request.transport.is_closing():
-                self._record(request, f"The model's provider broke off its reply: {_name(error)}")
-                # A clean end would pass half a reply off as a whole one.
-                request.transport.close()
-        return response
-
-    async def _relay_error(
-        self, request: web.BaseRequest, reply: aiohttp.ClientResponse
-    ) -> web.Response:
-        redactor = Redactor(self._provider.key)
-        body = b""
-        async for chunk in reply.content.iter_any():
-            body += redactor.feed(chunk)
-            if len(body) > MAX_ERROR_BYTES:
-                break
-        else:
-            body += redactor.finish()
-        if anthropic.is_providers_fault(reply.status, body):
-            said = body[:500].decode(errors="replace")
-            self._record(request, f"The model's provider answered {reply.status}: {said}")
-        else:
-            self._record(request, None)
-        if reply.status < 400:
-            return _error(502, "api_error", "The model's provider answered with a redirect.")
-        headers = self._reply_headers(reply)
-        if reply.status == 401:
-            # Clients retry for minutes in the hope of a new key, which will not come.
-            headers["x-should-retry"] = "false"
-        return web.Response(status=reply.status, body=body, headers=headers)
-
-    def _reply_headers(self, reply: aiohttp.ClientResponse) -> dict[str, str]:
-        return {
-            name: redact(reply.headers[name], self._provider.key)
-            for name in anthropic.RESPONSE_HEADERS
-            if name in reply.headers
-        }
-
-    def _record(self, request: web.BaseRequest, failure: str | None) -> None:
-        # Counting tokens is optional: a provider without it is not failing.
-        if request.path == anthropic.MESSAGES_PATH:
-            self.failure = failure and redact(failure, self._provider.key)
+    def _note_traffic(self) -> None:
+        self._last_active = time.monotonic()
 
 
-def _name(error: Exception) -> str:
-    return str(error) or type(error).__name__
+def _vet(dialect: Dialect, path: str, received: bytes) -> tuple[Json, Prompt, bounds.Outline]:
+    with _refusing_malformed():
+        body, prompt = dialect.vet(json.loads(received), path)
+        return body, prompt, bounds.outline(prompt)
 
 
-def _error(status: int, kind: str, message: str) -> web.Response:
-    return web.json_response(anthropic.error_body(kind, message), status=status)
+def _vet_count(dialect: Dialect, path: str, received: bytes) -> Json:
+    with _refusing_malformed():
+        return dialect.vet_count(json.loads(received), path)
+
+
+@contextmanager
+def _refusing_malformed() -> Iterator[None]:
+    try:
+        yield
+    except MALFORMED as error:
+        problem = f"{type(error).__name__}: {error}"[:200]
+        raise RefusedRequestError(f"The body is not a request in JSON ({problem}).") from None

@@ -1,3 +1,4 @@
-from tests.adapters.sandbox_support import attempt, mirrors, opened, project, workspaces
+from tests.adapters.agents.support import work
+from tests.adapters.sandbox_support import mirrors, opened, project, workspaces
 
-__all__ = ["attempt", "mirrors", "opened", "project", "workspaces"]
+__all__ = ["mirrors", "opened", "project", "work", "workspaces"]

@@ -1,8 +1,6 @@
 """The gateway lets an attempt talk to the model, and do nothing else with the key."""
 
 import asyncio
-import socket
-from contextlib import AsyncExitStack, asynccontextmanager
 
 import aiohttp
 import pytest
@@ -10,64 +8,10 @@ from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 
+from adapters.gateway.provider import Provider
 from adapters.gateway.redaction import Redactor
-from adapters.gateway.server import MAX_CONNECTIONS, Gateway, Provider
-from lab.model import ScriptedModel
-
-KEY = "sk-made-up-model-key"
-HELLO = {"model": "m", "messages": [{"role": "user", "content": "Hello"}]}
-
-
-class Caller:
-    def __init__(self, gateway, port, session):
-        self.gateway, self.port, self._session = gateway, port, session
-
-    async def post(self, body=HELLO, path="/v1/messages", headers=None):
-        return await self._session.post(
-            f"http://127.0.0.1:{self.port}{path}",
-            headers={"x-api-key": self.gateway.key} if headers is None else headers,
-            allow_redirects=False,
-            **{"data" if isinstance(body, bytes) else "json": body},
-        )
-
-
-@asynccontextmanager
-async def gateway_to(url):
-    gateway = Gateway(Provider(str(url), KEY))
-    listener = socket.create_server(("127.0.0.1", 0))
-    async with aiohttp.ClientSession() as session, gateway.serving(listener):
-        yield Caller(gateway, listener.getsockname()[1], session)
-
-
-@pytest.fixture
-async def model():
-    async with ScriptedModel(final_text="Hi.", key=KEY) as model:
-        yield model
-
-
-@pytest.fixture
-async def caller(model):
-    async with gateway_to(model.url) as caller:
-        yield caller
-
-
-@pytest.fixture
-async def provider(aiohttp_raw_server):
-    """Puts a gateway in front of a provider that behaves as the handler says."""
-    async with AsyncExitStack() as stack:
-
-        async def provider(handler):
-            server = await aiohttp_raw_server(handler)
-            return await stack.enter_async_context(gateway_to(server.make_url("")))
-
-        yield provider
-
-
-async def stream(request, first):
-    response = web.StreamResponse(headers={"content-type": "text/event-stream"})
-    await response.prepare(request)
-    await response.write(first)
-    return response
+from adapters.gateway.server import MAX_CONNECTIONS, Gateway
+from tests.adapters.gateway.support import CHAT, HELLO, KEY, TokenMeter, gateway_to, stream
 
 
 async def test_the_attempts_key_is_swapped_for_the_models(caller, model):
@@ -82,36 +26,35 @@ async def test_the_attempts_key_is_swapped_for_the_models(caller, model):
 
 
 async def test_only_this_attempts_key_and_the_models_endpoints_pass(caller, model):
-    other = Gateway(Provider(model.url, KEY)).key
+    other = Gateway(Provider(model.url, KEY), TokenMeter()).key
     for headers in ({}, {"x-api-key": other}, {"x-api-key": "é"}):
         assert (await caller.post(headers=headers)).status == 401
     for path in ("/v1/files", "/v1/messages/batches", "/v1/messages/%2e%2e%2ffiles"):
         assert (await caller.post(path=path)).status == 404
     assert not model.requests
-    assert caller.gateway.failure is None
+    assert caller.gateway.health.failure is None
     assert (await caller.post(path="/v1/messages/count_tokens")).status == 200
 
 
-REMOTE_IMAGE = {"type": "image", "source": {"type": "url", "url": "https://example.invalid/"}}
+async def test_only_the_agents_own_protocol_passes(model):
+    async with gateway_to(model.url, protocols=["openai"]) as caller:
+        assert (await caller.call(), await caller.call(path=CHAT)) == (404, 200)
 
 
 @pytest.mark.parametrize(
-    "body",
+    ("protocol", "base", "path", "address"),
     [
-        {**HELLO, "tools": [{"type": "web_search_20250305", "name": "web_search"}]},
-        {**HELLO, "tools": [{"type": "web_fetch_20250910", "name": "web_fetch"}]},
-        {**HELLO, "tools": [{"type": "invented_tomorrow"}]},
-        {**HELLO, "mcp_servers": [{"type": "url", "url": "https://example.invalid/"}]},
-        {"messages": [{"content": [{"type": "tool_result", "content": [REMOTE_IMAGE]}]}]},
-        {**HELLO, "tools": "web_search"},
-        b"[]",
-        b"not json",
-        pytest.param(b"[" * 100_000, id="deep"),
+        ("anthropic", "/v1/", "/v1/messages", "/v1/messages"),
+        ("anthropic", "/v1/team/anthropic", "/v1/messages", "/v1/team/anthropic/v1/messages"),
+        ("gemini", "/v1beta", "/v1beta/models/m:countTokens", "/v1beta/models/m:countTokens"),
+        ("openai", "", CHAT, CHAT),
+        ("openai", "/api/v1", CHAT, "/api/v1/chat/completions"),
+        ("openai", "/v1beta/openai/", CHAT, "/v1beta/openai/chat/completions"),
     ],
 )
-async def test_a_request_that_could_reach_the_network_is_refused(body, caller, model):
-    assert (await caller.post(body)).status == 400
-    assert not model.requests
+def test_a_providers_address_works_as_its_maker_prints_it(protocol, base, path, address):
+    host = "https://model.invalid"
+    assert Provider(host + base, KEY).address(protocol, path) == host + address
 
 
 async def test_a_large_request_passes(caller):
@@ -147,7 +90,8 @@ async def test_the_end_of_the_attempt_cuts_off_calls_under_way(aiohttp_raw_serve
         reply = await caller.post()
     await provider_was_left.wait()
     reply.close()
-    assert caller.gateway.failure is None
+    assert caller.meter.usages == [None]
+    assert caller.gateway.health.failure is None
 
 
 @pytest.mark.parametrize("status", [200, 401])
@@ -158,7 +102,7 @@ async def test_a_provider_that_quotes_the_key_does_not_give_it_away(status, prov
     caller = await provider(quote)
     reply = await caller.post()
     assert (reply.status, await reply.text()) == (status, "<[model key]>")
-    assert KEY not in f"{reply.headers} {caller.gateway.failure}"
+    assert KEY not in f"{reply.headers} {caller.gateway.health.failure}"
 
 
 @given(st.lists(st.sampled_from([KEY, KEY[:5], "é", "s"])), st.integers(1, 30))
@@ -176,14 +120,24 @@ async def test_no_redirect_is_followed(provider, model):
     caller = await provider(redirect)
     assert (await caller.post()).status == 502
     assert not model.requests
-    assert "307" in caller.gateway.failure
+    assert "307" in caller.gateway.health.failure
 
 
 async def test_an_outage_is_remembered_until_the_model_answers_again(caller, model):
     for status, is_failure in [(529, True), (400, False), (429, True), (None, False)]:
         model.outage_status = status
-        assert (await caller.post()).status == (status or 200)
-        assert bool(caller.gateway.failure) == is_failure
+        assert await caller.call() == (status or 200)
+        assert bool(caller.gateway.health.failure) == is_failure
+    assert not caller.gateway.exhausted.is_set()
+
+
+async def test_an_outage_that_lasts_ends_the_run(caller, model):
+    model.outage_status = 503
+    await caller.call()
+    assert not caller.gateway.exhausted.is_set()
+    caller.gateway.health.outage_seconds = 0
+    await caller.call()
+    assert caller.gateway.exhausted.is_set()
 
 
 async def test_a_provider_that_hangs_up_or_fails_midway_is_a_failure(provider):
@@ -197,16 +151,16 @@ async def test_a_provider_that_hangs_up_or_fails_midway_is_a_failure(provider):
 
     caller = await provider(hang_up)
     assert (await caller.post()).status == 502
-    assert "could not be reached" in caller.gateway.failure
+    assert "could not be reached" in caller.gateway.health.failure
 
     caller = await provider(break_off)
     with pytest.raises(aiohttp.ClientPayloadError):
         await (await caller.post()).read()
-    assert "broke off" in caller.gateway.failure
+    assert "broke off" in caller.gateway.health.failure
 
-    caller = await provider(lambda request: stream(request, b"event: error\ndata: {}\n\n"))
+    caller = await provider(lambda request: stream(request, b'data: {"type": "error"}\n\n'))
     await (await caller.post()).read()
-    assert "with an error" in caller.gateway.failure
+    assert "with an error" in caller.gateway.health.failure
 
 
 async def test_one_sandbox_gets_only_so_many_connections(caller):

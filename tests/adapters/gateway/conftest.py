@@ -1,0 +1,3 @@
+from tests.adapters.gateway.support import caller, model, provider
+
+__all__ = ["caller", "model", "provider"]
