@@ -2,12 +2,13 @@
 
 import asyncio
 import io
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from adapters.git.runner import GitRunner
+from adapters.git.runner import MAX_OUTPUT_BYTES, GitRunner
 from bot.domain.artifacts import (
     ABSENT_MODE,
     SUBMODULE_MODE,
@@ -22,7 +23,7 @@ from bot.ports import UnusableTreeError
 # Room for what surrounds the files' contents: headers, trees and commits.
 OVERHEAD_BYTES = 4 * 1024 * 1024
 DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
-RAW_ENTRY = re.compile(rb":(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0")
+RAW_ENTRY = re.compile(r":(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0")
 PATCH_BLOBS = re.compile(rb"^index (\w+)\.\.(\w+)", re.MULTILINE)
 ADDED_LINE = re.compile(rb"\n\+([^\n]*)")
 
@@ -33,6 +34,7 @@ class Entry:
     new_mode: str
     old_id: str
     new_id: str
+    # As the file system spells it, which need not be UTF-8.
     path: str
 
     @property
@@ -46,9 +48,9 @@ class Entry:
         return self.new_mode not in (ABSENT_MODE, SUBMODULE_MODE)
 
 
-def readable(name: bytes) -> str:
+def readable(name: bytes | str) -> str:
     """A name that is not UTF-8 must still survive JSON and the database."""
-    return name.decode(errors="backslashreplace")
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def too_many_files(limits: SizeLimits) -> UnusableTreeError:
@@ -68,7 +70,9 @@ def check_sizes(sizes: Mapping[str, int], limits: SizeLimits) -> None:
 async def read_candidate(
     git: GitRunner, base: str, commit: str, limits: SizeLimits
 ) -> Candidate | None:
-    entries = await _list_entries(git, base, commit, limits)
+    entries = await list_entries(git, base, commit, limits.files)
+    if entries is None:
+        raise too_many_files(limits)
     if not entries:
         return None
     blobs = await _read_blobs(git, [entry for entry in entries if entry.has_blob], limits)
@@ -94,11 +98,18 @@ async def read_candidate(
     )
 
 
-async def _list_entries(git: GitRunner, base: str, commit: str, limits: SizeLimits) -> list[Entry]:
-    listing = await git.run(*DIFF, "--raw", "-z", "--no-renames", base, commit)
-    if listing.exit_code is None or listing.stdout.count(b"\0") > 2 * limits.files:
-        raise too_many_files(limits)
-    return [Entry(*map(readable, fields)) for fields in RAW_ENTRY.findall(listing.stdout)]
+async def list_entries(
+    git: GitRunner, old: str, new: str, at_most: int, max_bytes: int = MAX_OUTPUT_BYTES
+) -> list[Entry] | None:
+    """The paths that differ between two commits or trees. None if there are too many."""
+    listing = await git.run(*DIFF, "--raw", "-z", "--no-renames", old, new, max_bytes=max_bytes)
+    if listing.exit_code is None or listing.stdout.count(b"\0") > 2 * at_most:
+        return None
+    return await asyncio.to_thread(_parse_entries, listing.stdout)
+
+
+def _parse_entries(listing: bytes) -> list[Entry]:
+    return [Entry(*found.groups()) for found in RAW_ENTRY.finditer(os.fsdecode(listing))]
 
 
 def _one_per_line(names: Iterable[str]) -> bytes:
@@ -109,7 +120,8 @@ async def _read_blobs(git: GitRunner, entries: list[Entry], limits: SizeLimits) 
     names = _one_per_line(entry.new_id for entry in entries)
     listing = await git.line("cat-file", "--batch-check=%(objectsize)", stdin=names)
     sizes = [int(size) for size in listing.split()]
-    check_sizes({entry.path: size for entry, size in zip(entries, sizes, strict=True)}, limits)
+    paths = [readable(entry.path) for entry in entries]
+    check_sizes(dict(zip(paths, sizes, strict=True)), limits)
     batch = await git.run(
         "cat-file", "--batch", stdin=names, max_bytes=sum(sizes) + 100 * len(sizes)
     )
@@ -144,7 +156,8 @@ def _change(
         added = b""
     else:
         added = new_lines.get((entry.old_id, entry.new_id), content)
-    return Change(entry.path, entry.status, entry.old_mode, entry.new_mode, len(content), added)
+    path = readable(entry.path)
+    return Change(path, entry.status, entry.old_mode, entry.new_mode, len(content), added)
 
 
 async def _pack(git: GitRunner, base: str, commit: str, limits: SizeLimits) -> bytes:

@@ -1,19 +1,17 @@
 """A bare mirror per repository. It is only a cache: delete it and it comes back."""
 
 import asyncio
+import fcntl
 import re
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
 
 from adapters.git.candidates import read_candidate
-from adapters.git.directories import (
-    disk_errors_as_infrastructure,
-    locked,
-    remove,
-    scratch_directory,
-)
+from adapters.git.directories import disk_errors_as_infrastructure, locked, remove, wait_for_lock
 from adapters.git.push import push_commit
 from adapters.git.runner import GitError, HostGit
+from adapters.git.store import Store, mark_used, record_size
 from bot.domain.artifacts import Artifact, Candidate, SizeLimits
 from bot.ports import InfrastructureError, PushResult, Remote, UnusableTreeError
 
@@ -23,15 +21,32 @@ REMOTE_FAILURE = re.compile(r"unable to access|could not read Username|not our r
 
 
 class Mirrors:
-    def __init__(self, directory: Path) -> None:
-        self._directory = directory.absolute()
+    def __init__(self, directory: Path, quota_bytes: int | None = None) -> None:
+        """The quota is for a process that opens no workspaces, since those see to it too."""
+        self.store = Store(directory)
+        self._quota_bytes = quota_bytes
 
     def objects(self, remote: Remote) -> Path:
         """The directory that other repositories borrow this one's objects from."""
         return self._git_dir(remote) / "objects"
 
-    def scratch(self) -> AbstractAsyncContextManager[Path]:
-        return scratch_directory(self._directory / "scratch")
+    def git(self, remote: Remote) -> HostGit:
+        return HostGit(self._git_dir(remote), remote, FETCH_SECONDS)
+
+    @asynccontextmanager
+    async def using(self, remote: Remote, *commits: str) -> AsyncIterator[None]:
+        """Have these commits, in a mirror that no process's quota removes meanwhile."""
+        try:
+            with ExitStack() as held:
+                await wait_for_lock(self._git_dir(remote), held, fcntl.LOCK_SH)
+                with disk_errors_as_infrastructure():
+                    mark_used(self._git_dir(remote))
+                for commit in commits:
+                    await self.fetch(remote, commit)
+                yield
+        finally:
+            if self._quota_bytes is not None:
+                await self.store.trim(self._quota_bytes)
 
     async def fetch(self, remote: Remote, commit: str) -> None:
         """Have `commit` and its history. The remote is asked only if they are missing."""
@@ -57,9 +72,8 @@ class Mirrors:
     async def push(
         self, remote: Remote, artifact: Artifact, branch: str, expected: str | None
     ) -> PushResult:
-        await self.fetch(remote, artifact.base)
         # The pack stays out of the mirror, which later sandboxes can read.
-        async with self.scratch() as git_dir:
+        async with self.using(remote, artifact.base), self.store.scratch() as git_dir:
             git = HostGit(git_dir, remote)
             await git.create()
             with disk_errors_as_infrastructure():
@@ -76,34 +90,31 @@ class Mirrors:
     async def describe(
         self, remote: Remote, commit: str, base: str, limits: SizeLimits
     ) -> Candidate | None:
-        await self.fetch(remote, base)
-        await self.fetch(remote, commit)
-        git = self._git(remote)
-        try:
-            merge_base = await git.line("merge-base", base, commit)
-            return await read_candidate(git, merge_base, commit, limits)
-        except GitError as error:
-            # Finding no merge base is the one failure that git does not comment on.
-            if not await self.repair(remote) and not error.stderr:
-                raise UnusableTreeError(f"{commit} shares no history with {base}.") from None
-            raise
+        git = self.git(remote)
+        async with self.using(remote, base, commit):
+            try:
+                merge_base = await git.line("merge-base", base, commit)
+                return await read_candidate(git, merge_base, commit, limits)
+            except GitError as error:
+                # Finding no merge base is the one failure that git does not comment on.
+                if not await self.repair(remote) and not error.stderr:
+                    raise UnusableTreeError(f"{commit} shares no history with {base}.") from None
+                raise
 
     def _git_dir(self, remote: Remote) -> Path:
-        # The parent is private. Below it, files must be readable by the sandbox's user.
-        return self._directory / str(remote.repository_id) / "mirror.git"
-
-    def _git(self, remote: Remote) -> HostGit:
-        return HostGit(self._git_dir(remote), remote, FETCH_SECONDS)
+        return self.store.shelf(remote.repository_id) / "mirror.git"
 
     async def _holds(self, remote: Remote, commit: str) -> bool:
         # A fetch writes the ref last, so unlike the commit itself it proves a whole history.
-        found = await self._git(remote).run(
+        if not (self._git_dir(remote) / "objects").is_dir():
+            return False
+        found = await self.git(remote).run(
             "cat-file", "-e", f"{_ref_for(commit)}^{{tree}}", may_fail=True
         )
         return found.exit_code == 0
 
     async def _download(self, remote: Remote, commit: str) -> None:
-        git = self._git(remote)
+        git = self.git(remote)
         await asyncio.to_thread(_remove_debris, self._git_dir(remote))
         await git.create()
         await git.run(
@@ -111,13 +122,15 @@ class Mirrors:
             *("--", remote.url, f"+{commit}:{_ref_for(commit)}"),
         )
         await git.run("cat-file", "-e", f"{_ref_for(commit)}^{{tree}}")
+        await asyncio.to_thread(record_size, self._git_dir(remote))
 
     async def _drop_if_damaged(self, remote: Remote) -> bool:
-        check = await self._git(remote).run(
+        check = await self.git(remote).run(
             "fsck", "--connectivity-only", "--no-dangling", may_fail=True
         )
         if check.exit_code != 0:
-            await remove(self._git_dir(remote))
+            # The directory itself carries its users' locks.
+            await remove(*self._git_dir(remote).glob("*"))
         return check.exit_code != 0
 
 

@@ -21,8 +21,7 @@ START_SECONDS = 60
 NAMESPACES_SCRIPT = (sys.executable, "-I", "-S", namespaces.__file__)
 # The sandbox reports in and waits for our word. So a failed start is never taken for the
 # program's exit code, and a sandbox whose Jobcard died while it was starting runs nothing.
-GATE = 'echo >&0 && read -r _ && ulimit -c 0 && exec "$@" <"$0"'
-STDIN_FILE = "/run/jobcard/stdin"
+GATE = 'echo >&0 && read -r _ && ulimit -c 0 && exec "$@"'
 # Keyed by words in the failure's message.
 REMEDIES = {
     "Unknown option": "Install bubblewrap 0.8 or later.",
@@ -40,6 +39,23 @@ Service = Callable[[socket.socket], AbstractAsyncContextManager[None]]
 
 
 @dataclass(frozen=True)
+class Overlay:
+    """A copy-on-write view of `lower`. What is written to it stays in `layer`."""
+
+    lower: Path
+    layer: Path
+
+    @property
+    def upper(self) -> Path:
+        return self.layer / namespaces.UPPER
+
+    @property
+    def merged(self) -> Path:
+        """Where a launch's mounts find the view. On the host it stays empty."""
+        return self.layer / namespaces.MERGED
+
+
+@dataclass(frozen=True)
 class Launch:
     """Files and mounts are keyed by their path inside, services by their loopback port."""
 
@@ -49,7 +65,9 @@ class Launch:
     writable: Mapping[str, Path]
     files: Mapping[str, bytes] = field(default_factory=dict)
     services: Mapping[int, Service] = field(default_factory=dict)
-    stdin: bytes = b""
+    overlay: Overlay | None = None
+    # The program reads what is sent to the socket that `conversing` gives. Otherwise, nothing.
+    reads_input: bool = False
     merge_output: bool = False
     # Called with the sandbox's first process before the program starts in it.
     confine: Callable[[int], None] | None = None
@@ -57,7 +75,11 @@ class Launch:
     @property
     def written(self) -> list[Path]:
         """The host's directories that take what the program writes."""
-        return list(self.writable.values())
+        view = self.overlay
+        return [
+            view.upper / path.name if view and path.parent == view.merged else path
+            for path in self.writable.values()
+        ]
 
 
 def find_bubblewrap() -> str:
@@ -85,6 +107,13 @@ def require_own_exit(exit_code: int | None) -> None:
 @asynccontextmanager
 async def started(launch: Launch) -> AsyncIterator[Process]:
     """The running sandbox. Leaving the context kills everything in it."""
+    async with conversing(launch) as (process, _):
+        yield process
+
+
+@asynccontextmanager
+async def conversing(launch: Launch) -> AsyncIterator[tuple[Process, socket.socket]]:
+    """The same, with the other end of its standard input."""
     loop = asyncio.get_running_loop()
     async with AsyncExitStack() as stack:
         # Entered first, so that services outlive the programs that use them.
@@ -106,7 +135,7 @@ async def started(launch: Launch) -> AsyncIterator[Process]:
             await loop.sock_sendall(gate, b"\n")
         except OSError as error:
             raise InfrastructureError(f"The sandbox did not start: {error!r}") from error
-        yield process
+        yield process, gate
 
 
 async def _spawn(launch: Launch, gate: socket.socket, stack: AsyncExitStack) -> tuple[Process, int]:
@@ -125,7 +154,7 @@ async def _spawn(launch: Launch, gate: socket.socket, stack: AsyncExitStack) -> 
     for number, target in enumerate(mounts):
         source = f"{namespaces.STAGE}/{number}" if as_root else sources[number]
         options += ["--bind" if target in launch.writable else "--ro-bind", source, target]
-    for target, content in {**userland.FILES, **launch.files, STDIN_FILE: launch.stdin}.items():
+    for target, content in {**userland.FILES, **launch.files}.items():
         options += ["--perms", "0444", "--ro-bind-data", passed(content), target]
     for name, value in launch.environment.items():
         options += ["--setenv", name, value]
@@ -135,13 +164,17 @@ async def _spawn(launch: Launch, gate: socket.socket, stack: AsyncExitStack) -> 
 
     # In a file, the options and the keys among them stay out of the host's process list.
     options_file = passed(b"".join(os.fsencode(option) + b"\0" for option in options))
-    argv = [find_bubblewrap(), "--args", options_file, "/bin/sh", "-c", GATE, STDIN_FILE]
-    if as_root:
-        argv = [*NAMESPACES_SCRIPT, "unprivileged", str(NOBODY), str(len(sources)), *sources, *argv]
+    gate_script = GATE if launch.reads_input else f"{GATE} </dev/null"
+    argv = [find_bubblewrap(), "--args", options_file, "/bin/sh", "-c", gate_script, "jobcard"]
+    view = launch.overlay
+    if needs_script := as_root or view:
+        layers = [str(view.lower), str(view.layer)] if view else ["", ""]
+        step = ["launch", str(NOBODY), *layers, str(len(sources)), *sources]
+        argv = [*NAMESPACES_SCRIPT, *step, *argv]
     process = process_group(
         [*argv, *launch.argv],
         # The sandbox can read bubblewrap's variables in /proc/1/environ. The script passes none.
-        env=_interpreter_environment() if as_root else {},
+        env=_interpreter_environment() if needs_script else {},
         stdin=gate,
         stderr=STDOUT if launch.merge_output else PIPE,
         pass_fds=descriptors,

@@ -2,7 +2,7 @@
 
 Run as a script, with the standard library only:
 
-    unprivileged USER COUNT SOURCE... BWRAP ARGUMENT...
+    launch USER LOWER LAYER COUNT SOURCE... BWRAP ARGUMENT...
     listen PID PORT
 """
 
@@ -14,11 +14,15 @@ import sys
 CLONE_NEWNS = 0x00020000
 CLONE_NEWUSER = 0x10000000
 CLONE_NEWNET = 0x40000000
+MS_NOSUID = 0x2
+MS_NODEV = 0x4
 MS_BIND = 0x1000
 MS_REC = 0x4000
 NS_GET_USERNS = 0xB701
 # Covered by a tmpfs that only the launched bubblewrap sees.
 STAGE = "/tmp"
+# The directories of an overlay's layer.
+UPPER, MERGED = "upper", "merged"
 
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -28,8 +32,9 @@ def call(function: str, *arguments: object) -> None:
         raise OSError(ctypes.get_errno(), f"{function}: {os.strerror(ctypes.get_errno())}")
 
 
-def mount(source: str, target: str, kind: bytes | None, flags: int) -> None:
-    call("mount", source.encode(), target.encode(), kind, ctypes.c_ulong(flags), None)
+def mount(source: str, target: str, kind: bytes | None, flags: int, options: str = "") -> None:
+    paths = map(os.fsencode, (source, target))
+    call("mount", *paths, kind, ctypes.c_ulong(flags), options.encode())
 
 
 def enter_private_namespaces() -> None:
@@ -55,12 +60,51 @@ def enter_private_namespaces() -> None:
         raise OSError("could not map ids into a user namespace")
 
 
+def enter_own_namespaces() -> None:
+    """The same for an ordinary user, who may map only their own ids."""
+    user, group = os.geteuid(), os.getegid()
+    call("unshare", CLONE_NEWUSER | CLONE_NEWNS)
+    maps = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
+    for name, content in maps.items():
+        os.write(os.open(f"/proc/self/{name}", os.O_WRONLY), content.encode())
+
+
+def mount_overlay(lower: str, layer: str) -> None:
+    """Bubblewrap mounts overlays only from 0.11 on, and never as `volatile`.
+
+    Without that option, the end of each sandbox would wait for the whole disk to be flushed.
+    """
+    # A volatile overlay leaves its work directory unfit for another.
+    work = f"{layer}/work-{os.urandom(8).hex()}"
+    os.mkdir(work)  # noqa: PTH102
+    directories = {"lowerdir": lower, "upperdir": f"{layer}/{UPPER}", "workdir": work}
+    # By descriptor, the host's paths need no escaping and stay out of the options.
+    options = [
+        f"{role}=/proc/self/fd/{os.open(path, os.O_PATH)}" for role, path in directories.items()
+    ]
+    options += ["userxattr", "volatile"]
+    mount("overlay", f"{layer}/{MERGED}", b"overlay", MS_NOSUID | MS_NODEV, ",".join(options))
+
+
+def launch(user: int, lower: str, layer: str, sources: list[str], argv: list[str]) -> None:
+    as_root = os.geteuid() == 0
+    if as_root:
+        enter_private_namespaces()
+    else:
+        enter_own_namespaces()
+    if lower:
+        mount_overlay(lower, layer)
+    if as_root:
+        run_unprivileged(user, sources, argv)
+    else:
+        os.execve(argv[0], argv, {})
+
+
 def run_unprivileged(user: int, sources: list[str], argv: list[str]) -> None:
     """Become `user` and run bubblewrap, which finds the nth source at STAGE/n.
 
     Bubblewrap resolves paths as its own user, to whom their real parents may be closed.
     """
-    enter_private_namespaces()
     program = os.open(argv[0], os.O_RDONLY)
     opened = [os.open(source, os.O_PATH) for source in sources]
     mount("tmpfs", STAGE, b"tmpfs", 0)
@@ -94,8 +138,8 @@ def main(step: str, first: str, second: str, *rest: str) -> None:
     if step == "listen":
         send_listener(int(first), int(second))
     else:
-        count = int(second)
-        run_unprivileged(int(first), list(rest[:count]), list(rest[count:]))
+        layer, count, *words = rest
+        launch(int(first), second, layer, words[: int(count)], words[int(count) :])
 
 
 if __name__ == "__main__":

@@ -1,28 +1,49 @@
 """Throw-away checkouts, each with a home directory, that programs reach only in a sandbox."""
 
-import asyncio
-import platform
-import subprocess
-import time
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
-from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
+from functools import partial
+from pathlib import Path
 
 from adapters.git.directories import disk_errors_as_infrastructure
 from adapters.git.mirror import Mirrors
 from adapters.git.runner import GitError
-from adapters.sandbox.bubblewrap import Launch, find_bubblewrap, make_writable_directory
-from adapters.sandbox.checkout import Checkout
+from adapters.sandbox.bubblewrap import make_writable_directory
+from adapters.sandbox.cache import EnvironmentCache
+from adapters.sandbox.checkout import Checkout, Surroundings
 from adapters.sandbox.jobs import Containment
+from adapters.sandbox.preparing import layer_on, prepare_artifact, prepare_base
+from adapters.sandbox.probing import check_sandbox, describe_sandbox
 from adapters.sandbox.sealing import Sealer
-from adapters.sandbox.userland import CHECKOUT, HOME
 from bot.domain.artifacts import Artifact, Candidate, Signature, SizeLimits
-from bot.domain.runs import ANY_PUBLIC_HOST, Run, RunLimits, Setup
-from bot.ports import InfrastructureError, Job, Remote, SetupFailedError
+from bot.domain.runs import Run, Setup
+from bot.ports import Job, Remote
 
-# Fails, naming the directory, if the sandbox's user cannot enter one of its arguments.
-SELF_CHECK = 'for directory; do cd "$directory" || exit; done; git --version'
+DEFAULT_QUOTA_BYTES = 50 * 1024**3
+
+
+class SandboxWorkspace:
+    def __init__(
+        self,
+        checkout: Checkout,
+        sealer: Sealer,
+        notes: Sequence[str],
+        fetch_base: Callable[[], Awaitable[None]],
+    ) -> None:
+        self.notes = notes
+        self._checkout = checkout
+        self._sealer = sealer
+        # The checkout borrows its objects from the mirror, which a person may delete at any time.
+        self._fetch_base = fetch_base
+
+    async def run(self, job: Job) -> Run:
+        if not self._checkout.surroundings.objects.is_dir():
+            await self._fetch_base()
+        return await self._checkout.run(job)
+
+    async def seal(self, message: str, author: Signature, limits: SizeLimits) -> Candidate | None:
+        await self._fetch_base()
+        return await self._sealer.seal(message, author, limits)
 
 
 class SandboxWorkspaces:
@@ -32,138 +53,76 @@ class SandboxWorkspaces:
         *,
         toolchains: Sequence[Path] = (),
         containment: Containment | None = None,
-        quota_bytes: int = 50 * 1024**3,
+        quota_bytes: int = DEFAULT_QUOTA_BYTES,
+        try_overlay: bool = True,
     ) -> None:
         self._mirrors = mirrors
+        self._toolchains = [path.absolute() for path in toolchains]
         self._containment = containment or Containment()
         self._quota_bytes = quota_bytes
-        self._toolchains = [path.absolute() for path in toolchains]
-        self.environment = (
-            f"{_bubblewrap_version()} on Linux {platform.release()} {platform.machine()}"
-        )
+        self._try_overlay = try_overlay
+        # Known after the first `check` or `open`, which also adds it to `environment`.
+        self._overlays: bool | None = None
+        self._sandbox = self.environment = describe_sandbox()
 
     @asynccontextmanager
     async def open(
         self, remote: Remote, base: str, setup: Setup, artifact: Artifact | None = None
-    ) -> AsyncIterator["SandboxWorkspace"]:
-        await self._mirrors.fetch(remote, base)
-        async with self._mirrors.scratch() as directory:
-            with disk_errors_as_infrastructure():
-                checkout = Checkout(directory, self._mirrors.objects(remote), self._toolchains)
-                workspace = SandboxWorkspace(
-                    checkout, self._mirrors, remote, base, self._containment
-                )
-            await workspace.prepare()
-            await workspace.set_up(setup)
-            if artifact:
-                await workspace.apply(artifact)
+    ) -> AsyncIterator[SandboxWorkspace]:
+        if self._overlays is None:
+            await self.check()
+        store = self._mirrors.store
+        commits = dict.fromkeys([base, artifact.base if artifact else base])
+        async with AsyncExitStack() as stack:
+            # Last on the way out, when what this workspace used may go too.
+            stack.push_async_callback(store.trim, self._quota_bytes)
+            await stack.enter_async_context(self._mirrors.using(remote, *commits))
+            held = stack.enter_context(ExitStack())
+            scratch = await stack.enter_async_context(store.scratch())
+            surroundings = self._surroundings(scratch, self._mirrors.objects(remote))
+            prepare = partial(self._prepare, remote, base, setup, artifact, surroundings, held)
+            try:
+                workspace = await prepare()
+            except GitError:
+                if not await self._mirrors.repair(remote):
+                    raise
+                for commit in commits:
+                    await self._mirrors.fetch(remote, commit)
+                workspace = await prepare()
+            await store.trim(self._quota_bytes)
             yield workspace
 
     async def check(self) -> None:
         """Start a real sandbox. Also removes the workspaces that a killed process left."""
-        async with self._mirrors.scratch() as directory:
+        async with self._mirrors.store.scratch() as scratch:
             with disk_errors_as_infrastructure():
-                no_objects = make_writable_directory(directory / "objects")
-                checkout = Checkout(directory, no_objects, self._toolchains)
-            launch = Launch(
-                ["/bin/sh", "-c", SELF_CHECK, "check", *map(str, self._toolchains)],
-                checkout.environment,
-                checkout.read_only,
-                {CHECKOUT: checkout.files},
-                merge_output=True,
-            )
-            run = await self._containment.run(launch, Job(launch.argv, RunLimits(seconds=60)))
-        if run.exit_code != 0:
-            raise InfrastructureError(
-                f"The sandbox starts but is not usable ({run.output.strip()}). Git must be under "
-                "/usr or in a toolchain, and each toolchain a directory that all users can read."
-            )
+                no_objects = make_writable_directory(scratch / "objects")
+            surroundings = self._surroundings(scratch, no_objects)
+            self._overlays = await check_sandbox(surroundings, try_overlay=self._try_overlay)
+        layers = "overlays" if self._overlays else "copies"
+        self.environment = f"{self._sandbox}, with {layers} as workspaces"
 
+    def _surroundings(self, scratch: Path, objects: Path) -> Surroundings:
+        return Surroundings(scratch, objects, self._toolchains, self._containment)
 
-class SandboxWorkspace:
-    def __init__(
+    async def _prepare(
         self,
-        checkout: Checkout,
-        mirrors: Mirrors,
         remote: Remote,
         base: str,
-        containment: Containment,
-    ) -> None:
-        self.notes: Sequence[str] = ()
-        self._containment = containment
-        self._checkout = checkout
-        self._mirrors = mirrors
-        self._remote = remote
-        self._base = base
-        self._home = make_writable_directory(checkout.directory / "home")
-        self._sealer = Sealer(checkout, base)
-        self._checked_out_at = 0.0
-        self._has_run = False
-
-    async def prepare(self) -> None:
-        try:
-            await self._checkout.check_out(self._base)
-        except GitError:
-            if not await self._mirrors.repair(self._remote):
-                raise
-            await self._restore_mirror()
-            await self._checkout.check_out(self._base)
-        self._checked_out_at = time.time()
-        await self._sealer.mark_baseline()
-
-    async def run(self, job: Job) -> Run:
-        for target in (*job.files, *job.mounts):
-            # An earlier program could have left a symlink there for bubblewrap to follow.
-            if any(PurePosixPath(target).is_relative_to(place) for place in (CHECKOUT, HOME)):
-                raise ValueError(f"{target} is in a directory that sandboxed programs can write.")
-        await self._restore_mirror()
-        self._has_run = True
-        self._checkout.reopen()
-        launch = Launch(
-            job.argv,
-            {**self._checkout.environment, **job.environment},
-            read_only={**self._checkout.read_only, **job.mounts},
-            writable={CHECKOUT: self._checkout.files, HOME: self._home},
-            files=job.files,
-            merge_output=True,
+        setup: Setup,
+        artifact: Artifact | None,
+        surroundings: Surroundings,
+        held: ExitStack,
+    ) -> SandboxWorkspace:
+        cached = await EnvironmentCache(self._mirrors, remote, setup, surroundings).obtain(
+            base, held
         )
-        return await self._containment.run(launch, job)
-
-    async def set_up(self, setup: Setup) -> None:
-        limits = setup.limits
-        for command in setup.commands:
-            run = await self.run(Job(["sh", "-ec", command], limits, hosts=[ANY_PUBLIC_HOST]))
-            if run.exit_code != 0:
-                raise SetupFailedError(command, run, is_on_candidate=False)
-            limits = replace(limits, seconds=limits.seconds - run.seconds)
-        if self._has_run:
-            await self._restore_mirror()
-            await self._sealer.mark_baseline()
-
-    async def seal(self, message: str, author: Signature, limits: SizeLimits) -> Candidate | None:
-        await self._restore_mirror()
-        return await self._sealer.seal(message, author, limits)
-
-    async def apply(self, artifact: Artifact) -> None:
-        await self._restore_mirror()
-        if artifact.base != self._base:
-            await self._mirrors.fetch(self._remote, artifact.base)
-        await self._checkout.commits.import_pack(artifact.pack)
-        if self._has_run:
-            # Caches such as Python's bytecode go by size and whole seconds. Without this, what
-            # `setup` compiled from the base could pass for the candidate.
-            await asyncio.sleep(min(1.05, int(self._checked_out_at) + 1.05 - time.time()))
-        await self._checkout.check_out(artifact.commit)
-
-    async def _restore_mirror(self) -> None:
-        """The checkout borrows its objects from a cache, which may be deleted at any time."""
-        await self._mirrors.fetch(self._remote, self._base)
-
-
-def _bubblewrap_version() -> str:
-    try:
-        argv = [find_bubblewrap(), "--version"]
-        return subprocess.check_output(argv, env={}, text=True, timeout=10).strip()
-    except (InfrastructureError, OSError, subprocess.SubprocessError):
-        # `check` explains what is wrong.
-        return "no bubblewrap"
+        environment = cached.environment
+        checkout = await layer_on(cached, surroundings, overlays=bool(self._overlays))
+        if artifact:
+            checkout, environment = await prepare_artifact(checkout, environment, artifact, setup)
+        else:
+            await prepare_base(checkout, cached, base)
+        sealer = Sealer(checkout, environment, base, artifact.commit if artifact else base)
+        fetch_base = partial(self._mirrors.fetch, remote, base)
+        return SandboxWorkspace(checkout, sealer, environment.notes, fetch_base)

@@ -13,6 +13,7 @@ from bot.domain.runs import RunLimits
 from bot.ports import InfrastructureError, Job
 from tests.adapters.sandbox_support import (
     LIMITS,
+    NO_SETUP,
     TOKEN,
     jobcard_killed_afterwards,
     processes_with,
@@ -126,10 +127,11 @@ async def test_a_killed_jobcard_takes_its_sandbox_along_and_the_next_start_tidie
     sleeper = Sleeper()
     async with jobcard_killed_afterwards(f"""
 import asyncio, pathlib
-from tests.adapters.sandbox_support import Mirrors, Remote, SandboxWorkspaces, sh
+from tests.adapters.sandbox_support import NO_SETUP, Mirrors, Remote, SandboxWorkspaces, sh
 async def main():
     workspaces = SandboxWorkspaces(Mirrors(pathlib.Path("{tmp_path}/mirrors")))
-    async with workspaces.open(Remote(7, "{project.directory}", ""), "{project.head}") as opened:
+    remote = Remote(7, "{project.directory}", "")
+    async with workspaces.open(remote, "{project.head}", NO_SETUP) as opened:
         await sh(opened, "mkdir -p a/b; chmod 0 a/b a; {sleeper.script} wait")
 asyncio.run(main())
 """):
@@ -159,7 +161,7 @@ async def test_files_mounts_and_toolchains_are_read_only_even_from_a_private_dir
         {"/in/tool": toolchain / "bin/tool"},
     )
     workspaces = SandboxWorkspaces(mirrors, toolchains=[toolchain])
-    async with workspaces.open(project.remote, project.head) as workspace:
+    async with workspaces.open(project.remote, project.head, NO_SETUP) as workspace:
         run = await workspace.run(job)
     assert (run.exit_code, run.output.split()) == (0, ["tool", "file", "tool", "word"])
     assert toolchain.parent.stat().st_mode & 0o777 == 0o700

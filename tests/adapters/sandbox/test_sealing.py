@@ -28,8 +28,7 @@ async def test_every_kind_of_change_arrives_intact(attempt, project, mirrors, op
     candidate = await attempt(EVERY_KIND_OF_CHANGE)
 
     await mirrors.push(project.remote, candidate.artifact, "fix", None)
-    async with opened() as workspace:
-        await workspace.apply(candidate.artifact)
+    async with opened(artifact=candidate.artifact) as workspace:
         applied = await sh(workspace, "git status -s; git add -A; git write-tree")
     project.commit(EVERY_KIND_OF_CHANGE)
     by_hand = project.sh("git rev-parse HEAD^{tree}")
@@ -145,8 +144,8 @@ async def test_a_long_diff_is_cut_at_a_line(attempt):
     ("script", "complaint"),
     [
         ("seq 2000 | xargs touch", "more than 1,000 files"),
-        ("truncate -s 50G sparse", "The largest is sparse"),
-        ("truncate -s 50G README", "The largest is README"),
+        ("truncate -s 5G sparse", "The largest is sparse"),
+        ("truncate -s 5G README", "The largest is README"),
         ("touch closed; chmod 0 closed", "closed.*Permission denied"),
         ("mkdir closed; touch closed/file; chmod 0 closed", "closed.*Permission denied"),
         ("rm README; mkfifo README", "README"),
@@ -184,22 +183,11 @@ async def test_what_the_agent_changes_after_setup_is_in_the_candidate(attempt, p
 
 async def test_applying_after_setup_gives_exactly_the_artifacts_files(attempt, opened):
     artifact = (await attempt("echo mine >generated")).artifact
-    async with opened() as workspace:
-        await sh(workspace, f"{SETUP} rm -rf .git")
-        await workspace.finish_setup()
-        await workspace.apply(artifact)
+    async with opened(f"{SETUP} rm -rf .git", artifact=artifact) as workspace:
         seen = await sh(
             workspace, "git rev-parse HEAD; git status -suno; cat README generated; ls env/1 n*"
         )
     assert seen.split() == [artifact.commit, "hello", "mine", "env/1", "numbers.txt"]
-
-
-async def test_an_applied_file_never_shares_a_second_with_the_one_setup_saw(attempt, opened):
-    artifact = (await attempt("echo jello >README")).artifact
-    async with opened() as workspace:
-        before = await sh(workspace, "stat -c %Y README")
-        await workspace.apply(artifact)
-        assert await sh(workspace, "stat -c %Y README") > before
 
 
 async def test_deleting_the_mirror_does_not_lose_the_agents_work(opened, mirrors, project):

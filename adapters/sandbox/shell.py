@@ -1,0 +1,107 @@
+"""Runs our own commands in one sandbox, since a sandbox costs ten times what a git call does."""
+
+import asyncio
+import os
+import secrets
+import shlex
+import socket
+from asyncio.subprocess import Process
+from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from adapters.git.directories import disk_errors_as_infrastructure
+from adapters.git.process import CHUNK_BYTES, KEPT_ERROR_BYTES, Output
+from adapters.sandbox.bubblewrap import Launch, conversing
+from bot.ports import InfrastructureError
+
+INPUT = "/run/jobcard/input"
+STATUS_DIGITS = 3
+
+
+class Shell:
+    """One command at a time. One that is cut short ends the sandbox; the next gets another."""
+
+    def __init__(self, launch: Launch, input_file: Path) -> None:
+        read_only = {**launch.read_only, INPUT: input_file}
+        self._launch = replace(launch, read_only=read_only, reads_input=True)
+        self._input_file = input_file
+        self._sandbox = AsyncExitStack()
+        self._running: tuple[Process, socket.socket] | None = None
+
+    async def run(
+        self, argv: Sequence[str], environment: Mapping[str, str], stdin: bytes, max_bytes: int
+    ) -> Output:
+        try:
+            output = await self._converse(argv, environment, stdin, max_bytes)
+        except BaseException:
+            await self.aclose()
+            raise
+        if output.exit_code is None:
+            await self.aclose()
+        return output
+
+    async def aclose(self) -> None:
+        self._running = None
+        await self._sandbox.aclose()
+
+    async def _converse(
+        self, argv: Sequence[str], environment: Mapping[str, str], stdin: bytes, max_bytes: int
+    ) -> Output:
+        if stdin or not self._running:
+            await asyncio.to_thread(self._write_input, stdin)
+        if not self._running:
+            self._running = await self._sandbox.enter_async_context(conversing(self._launch))
+        process, requests = self._running
+        assert process.stdout
+        assert process.stderr
+
+        # New for each command, so no file's name or content can pass for the end of its output.
+        marker = secrets.token_hex(16)
+        variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in environment.items())
+        request = (
+            f"{variables} {shlex.join(argv)} <{INPUT if stdin else '/dev/null'}\n"
+            f"printf {marker}%0{STATUS_DIGITS}d $?; printf {marker} >&2\n"
+        )
+        try:
+            await asyncio.get_running_loop().sock_sendall(requests, os.fsencode(request))
+        except OSError as error:
+            raise _ended() from error
+        errors = asyncio.create_task(_read_errors(process.stderr, marker.encode()))
+        try:
+            exit_code, printed = await _read_output(process.stdout, marker.encode(), max_bytes)
+            return Output(exit_code, printed, "" if exit_code is None else await errors)
+        finally:
+            errors.cancel()
+            await asyncio.wait([errors])
+
+    def _write_input(self, content: bytes) -> None:
+        with disk_errors_as_infrastructure():
+            self._input_file.write_bytes(content)
+            self._input_file.chmod(0o644)
+
+
+def _ended() -> InfrastructureError:
+    return InfrastructureError("The sandbox was ended from outside while git ran in it.")
+
+
+async def _read_output(
+    stream: asyncio.StreamReader, marker: bytes, max_bytes: int
+) -> tuple[int | None, bytes]:
+    trailer_bytes = len(marker) + STATUS_DIGITS
+    printed = bytearray()
+    while chunk := await stream.read(CHUNK_BYTES):
+        printed += chunk
+        if len(printed) > max_bytes + trailer_bytes:
+            return None, bytes(printed[:max_bytes])
+        if printed[-trailer_bytes:-STATUS_DIGITS] == marker:
+            return int(printed[-STATUS_DIGITS:]), bytes(printed[:-trailer_bytes])
+    raise _ended()
+
+
+async def _read_errors(stream: asyncio.StreamReader, marker: bytes) -> str:
+    tail = b""
+    while not tail.endswith(marker) and (chunk := await stream.read(CHUNK_BYTES)):
+        tail = (tail + chunk)[-KEPT_ERROR_BYTES:]
+    return tail.removesuffix(marker).decode(errors="replace").strip()

@@ -1,0 +1,69 @@
+"""Moves a checkout to another commit, at a cost that goes by the difference between the two."""
+
+import os
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
+
+from adapters.git.candidates import Entry
+from adapters.sandbox.baseline import Touched, nul_terminated, stage
+from adapters.sandbox.environment import Environment
+from adapters.sandbox.trusted import BASELINE, COMMITS, TRUSTED, Trusted
+from adapters.sandbox.userland import CHECKOUT
+
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+# No program has run since this .git was made, so it is still ours to trust.
+PROGRAMS_INDEX = {"GIT_INDEX_FILE": f"{CHECKOUT}/.git/index"}
+# The clock that stamps files may be a tick behind ours.
+CLOCK_SLACK_SECONDS = 0.1
+
+POINT_HEAD = f"""
+echo "$1" >.git/refs/heads/jobcard
+cp -Rf {COMMITS}/objects/pack .git/objects/
+"""
+# Git reads again each file that is as new as its index, but these are known to be right.
+VOUCH_FOR_INDEXES = f"touch .git/index {BASELINE}/index"
+# An index of only the entries on standard input. Git, unlike rm or cp, follows no link.
+SMALL_INDEX = f"""
+export GIT_INDEX_FILE={TRUSTED}/switching-index
+git update-index -z --index-info
+"""
+REMOVE = f"{SMALL_INDEX} git read-tree --reset -u {EMPTY_TREE}"
+WRITE = f"{SMALL_INDEX} git checkout-index --force --all"
+CLEAN = "GIT_INDEX_FILE=.git/index xargs -0 git --literal-pathspecs clean -fxq --"
+SET_TIME = 'xargs -0 touch -h -d "@$1" --'
+
+
+async def switch(
+    trusted: Trusted, environment: Environment, commit: str, changes: Sequence[Entry]
+) -> None:
+    """Whatever `setup` left at the changed paths gives way."""
+    removed = [entry for entry in changes if entry.status == "deleted"]
+    written = [entry for entry in changes if entry.status != "deleted"]
+    touched = Touched(
+        [os.fsencode(entry.path) for entry in removed],
+        [os.fsencode(entry.path) for entry in written],
+    )
+    is_too_soon = time.time() < environment.fresh_from + CLOCK_SLACK_SECONDS
+
+    await trusted.script(POINT_HEAD + VOUCH_FOR_INDEXES, commit)
+    # Bytecode can be made to never check its source, or to stand in for one that is gone.
+    if environment.fresh_from and (bytecode := _bytecode_of(changes)):
+        await trusted.script(CLEAN, stdin=nul_terminated(bytecode))
+    if removed:
+        lines = (f"{entry.old_mode} {entry.old_id}\t{entry.path}" for entry in removed)
+        await trusted.script(REMOVE, stdin=nul_terminated(lines))
+    if written:
+        lines = (f"{entry.new_mode} {entry.new_id}\t{entry.path}" for entry in written)
+        await trusted.script(WRITE, stdin=nul_terminated(lines))
+    if written and is_too_soon:
+        # Other caches go by size and whole seconds, so no file may keep the second that setup saw.
+        paths = nul_terminated(f"./{entry.path}" for entry in written)
+        await trusted.script(SET_TIME, str(environment.fresh_from), stdin=paths)
+    await stage(trusted.commits, touched, PROGRAMS_INDEX, "--info-only")
+    await stage(trusted.baseline, touched, {}, "--info-only")
+
+
+def _bytecode_of(changes: Iterable[Entry]) -> set[str]:
+    sources = [PurePosixPath(entry.path) for entry in changes if entry.path.endswith(".py")]
+    return {path for name in sources for path in (f"{name}c", f"{name.parent}/__pycache__")}
