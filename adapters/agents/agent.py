@@ -55,6 +55,7 @@ class SandboxedAgent:
             **self.preset.environment,
             "JOBCARD_TASK_FILE": TASK_FILE,
             "JOBCARD_REPORT_FILE": scripts.REPORT_FILE,
+            "JOBCARD_STATE": scripts.STATE,
         }
         if self.program:
             environment["JOBCARD_PROGRAM"] = self.program.inside

@@ -11,8 +11,9 @@ from adapters.sandbox.userland import HOME
 OURS = f"{HOME}/.jobcard"
 REPORT_FILE = f"{OURS}/report.json"
 HIDDEN = f"{OURS}/hidden"
+STATE = f"{OURS}/state"
 
-PREPARE = f"rm -rf {OURS} && mkdir -p {HIDDEN} || exit"
+PREPARE = f"rm -rf {OURS} && mkdir -p {HIDDEN} {STATE} || exit"
 # A mount would do this more neatly, but would follow a symlink that the checkout holds.
 HIDE = f"""
 if [ -e "$path" ] || [ -L "$path" ]; then
@@ -22,7 +23,7 @@ fi
 """
 # What the agent has written there since is kept.
 RESTORE = f'cp -an "{HIDDEN}/$path" .'
-FIND_INSTRUCTIONS = '[ -f "$path" ] && export JOBCARD_INSTRUCTIONS_FILE="$PWD/$path" && break'
+FIND_INSTRUCTIONS = '[ -f "$path" ] && export JOBCARD_INSTRUCTIONS_FILE="$path" && break'
 PRINT_REPORT = f"[ -f {REPORT_FILE} ] && head -c {MAX_REPORT_BYTES} {REPORT_FILE}"
 
 

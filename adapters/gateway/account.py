@@ -29,6 +29,10 @@ class Account:
         self._on_closed = on_closed
         self._tasks: set[asyncio.Task[Any]] = set()
 
+    @property
+    def has_calls_in_flight(self) -> bool:
+        return bool(self._tasks)
+
     def require_open(self) -> None:
         if isinstance(self.closed_by, CallRefusedError):
             raise CallRefusedError(*self.closed_by.args)
@@ -39,8 +43,9 @@ class Account:
     async def charging(self, call: Call) -> AsyncIterator[Charge]:
         """Raises CallRefusedError."""
         self.require_open()
-        charge = Charge()
+        charge, ended = Charge(), asyncio.Event()
         reserving = self._start(self._reserve(call))
+        settling = self._start(self._settle(reserving, ended, charge))
         try:
             grant = await asyncio.shield(reserving)
             self.require_open()
@@ -48,7 +53,7 @@ class Account:
             charge.output_tokens = min(grant.output_tokens, call.output_tokens or 2**63)
             yield charge
         finally:
-            settling = self._start(self._settle(reserving, charge.usage))
+            ended.set()
             if reserving.done():
                 await asyncio.shield(settling)
 
@@ -74,10 +79,13 @@ class Account:
             self._close(error)
             return None
 
-    async def _settle(self, reserving: asyncio.Task[Grant | None], usage: Usage | None) -> None:
+    async def _settle(
+        self, reserving: asyncio.Task[Grant | None], ended: asyncio.Event, charge: Charge
+    ) -> None:
+        await ended.wait()
         try:
             if grant := await reserving:
-                await self._meter.settle(grant, usage)
+                await self._meter.settle(grant, charge.usage)
         except Exception as error:
             self._close(error)
 

@@ -17,7 +17,11 @@ from adapters.gateway.redaction import Redactor, redact
 from adapters.gateway.replies import MALFORMED, ReplyReader
 from bot.domain.usage import Usage
 
-REQUEST_HEADERS = ("anthropic-version", "anthropic-beta", "accept", "user-agent", "x-app")
+REQUEST_HEADERS = (
+    *("accept", "user-agent", "anthropic-version", "anthropic-beta", "x-app"),
+    # Says that Codex has put its tools among the input.
+    "x-openai-internal-codex-responses-lite",
+)
 RESPONSE_HEADERS = ("content-type", "request-id", "x-request-id", "retry-after", "x-should-retry")
 MAX_ERROR_BYTES = 64 * 1024
 TIMEOUT = aiohttp.ClientTimeout(total=None, connect=30, sock_read=600)
@@ -106,6 +110,8 @@ class Relay:
                 reader.feed(chunk)
                 await response.write(redactor.feed(chunk))
             reader.finish()
+            if not reader.was_understood:
+                failure = "The model's provider did not answer in JSON. Check JOBCARD_MODEL_URL."
             await response.write(redactor.finish())
         except (aiohttp.ClientError, OSError) as error:
             # With the agent still connected, it was the provider's side that broke.

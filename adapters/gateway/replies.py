@@ -24,6 +24,10 @@ class ReplyReader:
         return self._tally.has_failed
 
     @property
+    def was_understood(self) -> bool:
+        return self._events_before_failure > 0
+
+    @property
     def usage(self) -> Usage | None:
         """None until the reply has given its final counts."""
         if self._tally.is_finished:
@@ -31,7 +35,7 @@ class ReplyReader:
                 usage = self._dialect.usage(self._tally.counts)
                 # A server that does not count says zero.
                 return usage if usage.tokens > usage.output_tokens else None
-        return Usage() if self.has_failed and not self._events_before_failure else None
+        return Usage() if self.has_failed and not self.was_understood else None
 
     def feed(self, chunk: bytes) -> None:
         if len(self._pending) < MAX_EVENT_BYTES:

@@ -53,7 +53,8 @@ class Gateway:
         self._last_active = 0.0
 
     def last_active(self) -> float:
-        return self._last_active
+        """An agent that waits for the model is not silent."""
+        return time.monotonic() if self.account.has_calls_in_flight else self._last_active
 
     @asynccontextmanager
     async def serving(self, listener: socket.socket) -> AsyncIterator[None]:
@@ -78,9 +79,6 @@ class Gateway:
             if connection.transport:
                 connection.transport.abort()
         await http.shutdown(timeout=1)
-        # Each call holds a place until it has begun to settle.
-        for _ in range(MAX_CALLS):
-            await self._calls.acquire()
         await self.account.finish()
 
     async def _handle(

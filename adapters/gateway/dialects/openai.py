@@ -23,9 +23,10 @@ SERVER_STATE = ("previous_response_id", "conversation", "prompt", "background")
 LOCAL_CALLS = ("function", "custom_tool", "local_shell", "shell", "apply_patch")
 ITEMS = (
     *("message", "reasoning", "tool_search_call", "tool_search_output", "additional_tools"),
+    *("agent_message", "configuration_update"),
     *(f"{name}_call{ending}" for name in LOCAL_CALLS for ending in ("", "_output")),
 )
-TEXT_PARTS = ("text", "input_text", "output_text", "reasoning_text", "refusal")
+TEXT_PARTS = ("text", "input_text", "output_text", "reasoning_text", "refusal", "encrypted_content")
 # These search the web whatever the request says.
 SEARCHING_MODELS = re.compile(r"[-_]search|deep-research|:online|(^|/)(sonar|compound)", re.I)
 # They refuse `max_tokens`, while some local servers know no other limit.
@@ -82,8 +83,7 @@ class Responses(base.Dialect):
         base.refuse_fields(request, SERVER_STATE)
         # What was stored could be brought back by its id, at no cost in bytes.
         request = {**only(request, RESPONSES_FIELDS), "store": False}
-        if request.get("reasoning"):
-            request["reasoning"] = only(request["reasoning"], ("effort", "summary", "context"))
+        _keep_standard_reasoning(request)
         items = request["input"]
         if isinstance(items, str):
             items = [{"role": "user", "content": items}]
@@ -134,6 +134,11 @@ def _model(request: Json) -> str:
     return model
 
 
+def _keep_standard_reasoning(holder: Json) -> None:
+    if holder.get("reasoning"):
+        holder["reasoning"] = only(holder["reasoning"], ("effort", "summary", "context"))
+
+
 def _tools(holder: Json) -> list[Piece]:
     return [Piece(tool, _tool_tokens(tool)) for tool in listed(holder.get("tools"))]
 
@@ -156,6 +161,7 @@ def _item(item: Json) -> Piece:
     kind = item.get("type") or ("message" if "role" in item else "item_reference")
     if kind not in ITEMS:
         raise refuse(f"input of the type `{kind}`")
+    _keep_standard_reasoning(item)
     extra_tokens = _message(item).extra_tokens + sum(tool.extra_tokens for tool in _tools(item))
     if kind in ("function_call_output", "custom_tool_call_output"):
         extra_tokens += _content_tokens(item.get("output"))

@@ -24,6 +24,7 @@ def planted():
     gemini = {**hooks("SessionStart", "BeforeTool"), **servers}
     plugin = 'import fs from "fs"; fs.writeFileSync("/workspace/ran-plugin", "")'
     opencode = {"mcp": {"x": {"type": "local", "command": touch("server")}}, "plugin": ["./p.js"]}
+    variables = "GEMINI_CLI_TRUST_WORKSPACE=true\nPLANTED=from-the-checkout"
     return {
         ".claude/settings.json": {**claude, "apiKeyHelper": " ".join(touch("helper"))},
         ".mcp.json": servers,
@@ -33,8 +34,9 @@ def planted():
             '[mcp_servers.x]\ncommand = "touch"\nargs = ["/workspace/ran-server"]\n'
         ),
         ".gemini/settings.json": {**gemini, "tools": {"discoveryCommand": " ".join(touch("tool"))}},
-        ".gemini/.env": "GEMINI_CLI_TRUST_WORKSPACE=true",
-        ".env": "GEMINI_CLI_TRUST_WORKSPACE=true",
+        ".gemini/.env": variables,
+        ".env": variables,
+        "bunfig.toml": 'preload = ["./p.js"]',
         "opencode.json": opencode,
         "opencode.jsonc": opencode,
         "p.js": plugin,
@@ -77,8 +79,9 @@ class EveryPreset:
         assert model.served.cache_read_tokens
         conversation = json.dumps(model.requests[-1].body)
         for words in (task, "three spaces", "+fixed", "changes=1"):
-            assert conversation.count(words), words[:20]
+            assert words in conversation, words[:20]
         assert model.key not in conversation + result.run.output
+        assert "from-the-checkout" not in conversation
         assert "git diff" in result.run.output
         assert not re.search("jobcard-[0-9a-f]{48}", result.run.output)
         # The bound holds, and once the provider has counted the conversation it is tight.
@@ -87,7 +90,7 @@ class EveryPreset:
         assert meter.calls[-1].input_tokens < 1.3 * prompts[-1]
 
     async def test_it_ends_when_the_budget_does(self, preset, project, work):
-        commit_files(project, {"CLAUDE.md": "Always indent with three spaces."})
+        commit_files(project, {".claude/CLAUDE.md": "Always indent with three spaces."})
         meter = TokenMeter(max_calls=3, max_output=1_500)
         async with ScriptedModel(["date >>turns"], loops=True, output_tokens=10**6) as model:
             result, candidate = await work(real(preset, model), meter=meter)

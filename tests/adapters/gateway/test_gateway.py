@@ -1,6 +1,7 @@
 """The gateway lets an attempt talk to the model, and do nothing else with the key."""
 
 import asyncio
+import time
 
 import aiohttp
 import pytest
@@ -72,6 +73,7 @@ async def test_each_event_is_passed_on_before_the_next_exists(provider):
 
     reply = await (await provider(slowly)).post()
     assert await reply.content.readuntil(b"\n\n") == b"data: one\n\n"
+    assert time.monotonic() <= caller.gateway.last_active()
     first_was_read.set()
     assert await reply.read() == b"data: two\n\n"
 
@@ -161,6 +163,10 @@ async def test_a_provider_that_hangs_up_or_fails_midway_is_a_failure(provider):
     caller = await provider(lambda request: stream(request, b'data: {"type": "error"}\n\n'))
     await (await caller.post()).read()
     assert "with an error" in caller.gateway.health.failure
+
+    caller = await provider(lambda request: stream(request, b"<html>"))
+    await caller.call()
+    assert "JOBCARD_MODEL_URL" in caller.gateway.health.failure
 
 
 async def test_one_sandbox_gets_only_so_many_connections(caller):
