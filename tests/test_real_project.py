@@ -1,6 +1,5 @@
 """`jobcard sim` and `jobcard serve` as processes, Claude Code, and a project by other people."""
 
-import asyncio
 import json
 import os
 import subprocess
@@ -10,7 +9,7 @@ from pathlib import Path
 from lab.install import create_repository
 from lab.model import ScriptedModel
 from lab.people import Person
-from tests.support.processes import free_port, jobcard, started
+from tests.support.processes import eventually, free_port, jobcard, started
 
 TOOLS = Path(__file__).parent / "tools"
 CONFIG = "verify: python3 -m unittest\nchecks: {required: [test]}\n"
@@ -26,12 +25,6 @@ SCRIPT = [
     r"printf '\000\377\r\n' > tests/bücher.bin && git mv HISTORY.rst 歴史.rst && rm PKG-INFO",
     "chmod +x idna/compat.py && ln -s LICENSE.md COPYING",
 ]
-
-
-async def eventually(look):
-    while not (found := await look()):
-        await asyncio.sleep(0.1)
-    return found
 
 
 async def test_claude_code_takes_an_issue_on_idna_to_a_pull_request_ready_for_review(

@@ -52,7 +52,8 @@ class Containment:
         services, last_served = (
             (dict(job.services), job.last_active) if isinstance(job, ServedJob) else ({}, float)
         )
-        if job.hosts:
+        # A listener doubles the cost of a launch, so a job with no services or hosts goes without.
+        if job.hosts or services:
             services[PROXY_PORT] = proxy.serving
             launch = replace(launch, environment={**PROXY_VARIABLES, **launch.environment})
         run = await self._run_within_limits(

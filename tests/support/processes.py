@@ -48,3 +48,10 @@ async def started(ready, *arguments, **settings):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+async def eventually(look):
+    """Other processes give no signal, so this polls. The test's own timeout ends it."""
+    while not (found := await look()):
+        await asyncio.sleep(0.1)
+    return found
