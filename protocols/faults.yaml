@@ -65,6 +65,7 @@ points:
 #   freeze          SIGSTOP, and SIGCONT once another process has finished the job.
 #   restart_ledger  The database server crashes, and is back once a write to it has failed.
 # With --full, a trial marked `suits_every_write` runs on all writes but the removals.
+# `known_limits` are trials that Jobcard would fail. The drill prints them and does not run them.
 special:
   killed mid-agent:
     targets: [worker]
@@ -79,9 +80,15 @@ special:
     targets: [worker]
     strikes: [{blow: freeze, point: candidate_sealed}]
   frozen just before sending:
-    targets: [reply, check_run, earlier_edit]
+    targets: [check_run]
     suits_every_write: true
     strikes: [{blow: freeze, point: before_sending}]
+  frozen after its last check of the claim:
+    targets: [reply, earlier_edit, check_run]
+    suits_every_write: true
+    strikes: [{blow: freeze, point: claim_checked}]
+    known_limits: &late_check_run
+      check_run: a check run that lands after its resend is a second one, and none can be deleted
   frozen with the reply unrecorded:
     targets: [push]
     suits_every_write: true
@@ -94,9 +101,10 @@ special:
     targets: [reply]
     strikes: [{blow: kill, point: committed_unanswered}, {blow: kill, point: recovery_unrecorded}]
   killed, and the write lands after its resend:
-    targets: [pull_request]
+    targets: [pull_request, check_run]
     suits_every_write: true
     strikes: [{blow: kill_and_delay, point: sent_uncommitted}]
+    known_limits: *late_check_run
   the ledger's server restarts:
     targets: [pull_request]
     suits_every_write: true

@@ -9,11 +9,15 @@ from unittest.mock import patch
 from bot.cli import storage, wiring
 from bot.cli.process import configure_logging, stop_signal
 from bot.cli.settings import Settings, load
+from bot.services import service
 from bot.services.publisher import Publisher
 from lab.drill.messages import News, Order
 from lab.drill.naive import NaivePublisher
 from lab.drill.switches import Switchboard, switched_ledger, switched_publisher, switched_worker
 from lab.drill.trials import Side
+
+# At the App's own pace, the idle polling of this many processes would crowd out their work.
+_POLL_SECONDS = 0.75
 
 
 def run_child(order: Order, channel: socket.socket) -> None:
@@ -26,6 +30,7 @@ def run_child(order: Order, channel: socket.socket) -> None:
     settings = load(Settings)
     publisher = NaivePublisher if order.side is Side.NAIVE else Publisher
     with (
+        patch.object(service, "_POLL_SECONDS", _POLL_SECONDS),
         patch.object(storage, "Ledger", switched_ledger(board)),
         patch.object(wiring, "Publisher", switched_publisher(board, publisher)),
         patch.object(wiring, "Worker", switched_worker(board, settings.data_dir)),

@@ -39,7 +39,7 @@ class Databases(Protocol):
 
 class SqliteFiles:
     name = "SQLite"
-    why_no_restart: str | None = "does not apply: SQLite has no server"
+    why_no_restart: str | None = "a restart does not apply to SQLite, which has no server"
     most_jobs = 24
 
     @asynccontextmanager
@@ -77,7 +77,7 @@ class ScratchDatabases:
     """Made and dropped on the operator's server."""
 
     name = "PostgreSQL (scratch databases on the server in DATABASE_URL)"
-    why_no_restart: str | None = "not run: no PostgreSQL is installed here, and yours is left alone"
+    why_no_restart: str | None = "a restart needs PostgreSQL installed here; yours is left alone"
     # The server's connections are not all ours to use.
     most_jobs = 4
 

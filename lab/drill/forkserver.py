@@ -49,6 +49,7 @@ def main(directory: Path) -> None:
 
 def _become_child(order: bytes, channel: socket.socket) -> NoReturn:
     try:
+        os.setsid()  # Linux shares a busy CPU out by session, and these are separate servers.
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         channel.set_inheritable(False)
         run_child(Order.model_validate_json(order), channel)

@@ -24,7 +24,7 @@ from lab.install import app_settings
 # Only a process that is to be struck gets a short lease. A worker's is the longer, because one
 # that a busy machine made it lose would look like an agent paid twice.
 _LEASE_SECONDS = {Role.WEB: 2, Role.WORKER: 8}
-_PACE = {"JOBCARD_LAG_SECONDS": "0.5", "JOBCARD_SWEEP_SECONDS": "3"}
+_PACE = {"JOBCARD_LAG_SECONDS": "0.5", "JOBCARD_SWEEP_SECONDS": "6"}
 # From one blow to the next, or to the job's end. What has not come by then is lost.
 PATIENCE_SECONDS = 90
 
@@ -139,7 +139,7 @@ class Job:
     def _least_refusals(self) -> int:
         """One frozen with a result in hand must try to record it, and be refused."""
         frozen = (*self._web.frozen, *self._worker.frozen)
-        return sum(not s.sends_late and bool(child.reports[News.CARRIED_ON]) for s, child in frozen)
+        return sum(s.holds_a_result and bool(child.reports[News.CARRIED_ON]) for s, child in frozen)
 
     def _striker(self, role: Role) -> Striker:
         trials = [t for t in self._trials if (t.target == WORKER) == (role is Role.WORKER)]

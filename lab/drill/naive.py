@@ -24,6 +24,9 @@ class NaivePublisher(Publisher):
 
         return with_backoff
 
+    async def _check_claim(self, taken: Taken) -> None:
+        """Whatever it has taken, it sends."""
+
     async def _perform(self, taken: Taken, view: RepositoryView) -> Receipt:
         if isinstance(taken.effect.request, DeleteDuplicate | CloseDuplicate):
             raise RefusedError(400, "the control removes no duplicates")

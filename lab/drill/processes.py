@@ -95,7 +95,7 @@ def fork_server() -> Iterator[ForkServer]:
     with theirs:
         server = subprocess.Popen(
             [sys.executable, "-P", "-m", "lab.drill.forkserver", str(directory)],
-            stdin=theirs,
+            stdin=theirs.fileno(),
             stdout=subprocess.DEVNULL,
             env={**clean_environment(), "TMPDIR": str(directory)},
             start_new_session=True,  # Ctrl-C must not end it before it has cleaned up.

@@ -49,13 +49,19 @@ async def _drill(*, full: bool, postgres: bool) -> Results:
         databases = choose_databases(stack, wants_private_cluster=postgres)
         bench = Bench(forks, databases)
         await bench.prepare()
-        trials, why = list_trials(full=full), databases.why_no_restart
-        not_run = {trial: why for trial in trials if why and trial.restarts_ledger}
+        trials = list_trials(full=full)
+        not_run = {trial: why for trial in trials if (why := _why_not(trial, databases))}
         results = Results(databases.name, trials, not_run)
         jobs = _jobs([trial for trial in trials if trial not in not_run], are_alone=full)
         await _run_all(bench, jobs, results, _most_at_once(databases))
     results.seconds = time.monotonic() - started_at
     return results
+
+
+def _why_not(trial: Trial, databases: Databases) -> str | None:
+    if trial.known_limit:
+        return f"a known limit, which Jobcard would fail: {trial.known_limit}"
+    return databases.why_no_restart if trial.restarts_ledger else None
 
 
 def _jobs(trials: Sequence[Trial], *, are_alone: bool) -> list[tuple[Side, list[Trial]]]:
@@ -87,7 +93,7 @@ async def _run_all(
         if not console.is_terminal:
             console.print(f"{len(results.outcomes)} of {len(jobs)} jobs done")
 
-    console.print(f"Killing real processes on {results.database}. GitHub is a local stand-in.")
+    console.print(f"Ledger: {results.database}. GitHub: a local stand-in.")
     columns = ("blows dealt", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal

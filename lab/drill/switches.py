@@ -101,6 +101,10 @@ def switched_publisher(board: Switchboard, base: type[Publisher]) -> type[Publis
             answered.add(taken)
             return receipt
 
+        async def _check_claim(self, taken: Taken) -> None:
+            await super()._check_claim(taken)
+            await reach(Point.CLAIM_CHECKED, taken)
+
         async def _look_up(self, taken: Taken) -> Outcome:
             await reach(Point.RECOVERY_BEGUN, taken)
             outcome = await super()._look_up(taken)

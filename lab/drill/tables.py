@@ -10,7 +10,7 @@ from lab.drill.trials import Point, Side, Trial
 
 _LEGEND = """
 ok    exactly one, and no second copy was ever made
-ok*   the trial made a second copy land late; it was removed, or GitHub hides it
+ok*   the trial made a second copy land late; Jobcard removed it
 -     the control has no such write"""
 
 
@@ -21,8 +21,8 @@ def show(console: Console, results: Results) -> None:
     console.print(_by_point(results, Side.NAIVE, "The control, which resends blindly", at_points))
     console.print(_special(results, special))
     console.print(_LEGEND, style="dim")
-    for name, why in {trial.name: why for trial, why in results.not_run.items()}.items():
-        console.print(f"\n“{name}” {why}.")
+    for why in dict.fromkeys(results.not_run.values()):
+        console.print(f"\nNot run: {why}.")
     console.print(_totals(results))
 
 
@@ -67,6 +67,8 @@ def _totals(results: Results) -> Table:
 def _cell(results: Results, side: Side, trial: Trial) -> Text:
     outcome = results.outcome_of(side, trial)
     if outcome is None:
+        if trial.known_limit:
+            return Text("limit", "yellow")
         return Text("not run" if trial in results.not_run else "-", "dim")
     tally = outcome.verdict[trial.subject]
     if trial in outcome.unreached:

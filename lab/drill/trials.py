@@ -1,7 +1,7 @@
 """The trials that `protocols/faults.yaml` describes, and which of them can share a job."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 
 from pydantic import BaseModel, ConfigDict
@@ -18,6 +18,7 @@ class Side(StrEnum):
 
 class Point(StrEnum):
     BEFORE_SENDING = auto()
+    CLAIM_CHECKED = auto()
     SENT_UNCOMMITTED = auto()
     COMMITTED_UNANSWERED = auto()
     ANSWERED_UNRECORDED = auto()
@@ -62,8 +63,12 @@ class Strike(_Entry):
     @property
     def sends_late(self) -> bool:
         """Whether its write may reach GitHub after another process has sent it again."""
-        is_frozen_unsent = (self.blow, self.point) == (Blow.FREEZE, Point.BEFORE_SENDING)
+        is_frozen_unsent = (self.blow, self.point) == (Blow.FREEZE, Point.CLAIM_CHECKED)
         return is_frozen_unsent or self.blow is Blow.KILL_AND_DELAY
+
+    @property
+    def holds_a_result(self) -> bool:
+        return self.point in (Point.ANSWERED_UNRECORDED, Point.CANDIDATE_SEALED)
 
     @property
     def wastes_the_agents_run(self) -> bool:
@@ -74,6 +79,7 @@ class _Special(_Entry):
     targets: list[str]
     strikes: list[Strike]
     suits_every_write: bool = False
+    known_limits: dict[str, str] = {}
 
 
 class Faults(_Entry):
@@ -90,6 +96,8 @@ class Trial:
     # The line of the verdict that it answers for.
     subject: str
     strikes: tuple[Strike, ...]
+    # Why Jobcard would fail it.
+    known_limit: str | None = None
 
     def __str__(self) -> str:
         return f"{self.target}: {self.name}"
@@ -119,7 +127,9 @@ def list_trials(*, full: bool) -> list[Trial]:
     every_write = [target for target, write in writes.items() if not write.is_removal]
     for name, special in faults.special.items():
         targets = every_write if full and special.suits_every_write else special.targets
-        trials += [_trial(writes, target, name, special.strikes) for target in targets]
+        for target in targets:
+            trial = _trial(writes, target, name, special.strikes)
+            trials.append(replace(trial, known_limit=special.known_limits.get(target)))
     return trials
 
 

@@ -10,7 +10,7 @@ from lab.install import REPOSITORY
 
 @dataclass(frozen=True)
 class Copies:
-    """Of something that should exist once: how many were ever made, and how many are in sight."""
+    """Of something that should exist once: how many were ever made, and how many are there now."""
 
     made: int
     showing: int
@@ -20,7 +20,7 @@ class Copies:
 class Tally:
     duplicates: int = 0
     lost: int = 0
-    # Second copies that the trial itself made land late, and that are out of sight again.
+    # Second copies that the trial itself made land late, and that the App has removed.
     converged: int = 0
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -58,8 +58,6 @@ def count_copies(github: StandIn) -> dict[str, Copies]:
         if event.kind == "ready_for_review"
     ]
     runs = [each for each in repository.check_runs.values() if each.suite.app is app]
-    # Of the runs with one name on one commit, GitHub shows the latest.
-    shown_runs = {each.name for each in runs if each.suite.head_sha == commit}
     is_card_final = int(story.card_says(github, "review"))
     return {
         "card": _comments(github, are_cards=True),
@@ -67,7 +65,7 @@ def count_copies(github: StandIn) -> dict[str, Copies]:
         "reaction": Copies(reactions, reactions),
         "push": Copies(sum(not each.refusal for each in pushes), tips.count(commit or "")),
         "pull_request": Copies(len(repository.pull_requests), len(pulls)),
-        "check_run": Copies(len(runs), len(shown_runs)),
+        "check_run": Copies(len(runs), sum(each.suite.head_sha == commit for each in runs)),
         "ready": Copies(len(readied), sum(not each.draft for each in pulls)),
         "card_edit": Copies(is_card_final, is_card_final),
     }

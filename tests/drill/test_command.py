@@ -73,7 +73,7 @@ def test_on_sqlite_nothing_is_duplicated_or_lost_but_by_the_control(tmp_path):
 
     result = passed(drill(part, "--json", TMPDIR=str(tmp_path), **operators))
 
-    assert [each["why"] for each in result["not_run"]] == ["does not apply: SQLite has no server"]
+    assert "SQLite" in {each["name"]: each["why"] for each in result["not_run"]}[RESTART]
     assert not list(tmp_path.iterdir())
     assert not processes_naming(tmp_path)
 

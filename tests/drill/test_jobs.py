@@ -57,6 +57,6 @@ async def test_with_no_postgresql_installed_a_scratch_database_is_made_and_dropp
 
         assert set(outcome.verdict.values()) == {Tally()}
         assert (outcome.unreached, outcome.errors) == ({}, [])
-        assert chosen.why_no_restart.startswith("not run")
+        assert chosen.why_no_restart
         assert await scratch_databases() == []
         assert await operators.fetch("SELECT FROM pg_tables WHERE schemaname = 'public'") == []

@@ -127,6 +127,11 @@ async def test_a_copy_is_excused_only_if_it_was_sent_late_and_is_gone(play):
     assert play.faults(reply=1) == {"reply": Tally(duplicates=1, converged=1)}
 
 
+async def test_a_second_check_run_is_never_excused(play):
+    await play.perform([*STEPS, "check_run"])
+    assert play.faults(check_run=1) == {"check_run": Tally(duplicates=1)}
+
+
 TRIAL = list_trials(full=False)[0]
 CLEAN, DOUBLED = {TRIAL.subject: Tally()}, {TRIAL.subject: Tally(duplicates=1)}
 
