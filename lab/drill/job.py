@@ -27,6 +27,7 @@ _LEASE_SECONDS = {Role.WEB: 2, Role.WORKER: 8}
 _PACE = {"JOBCARD_LAG_SECONDS": "0.5", "JOBCARD_SWEEP_SECONDS": "6"}
 # From one blow to the next, or to the job's end. What has not come by then is lost.
 PATIENCE_SECONDS = 90
+_LOG_LINES = 5
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,8 @@ class Job:
                 errors += map(str, group.exceptions)
             finally:
                 await self._kill_all()
+            if errors:
+                errors += self._last_words()
             if self._side is Side.GUARDED:
                 errors += await books.faults(self._least_refusals())
         armed = [*self._web.armed, *self._worker.armed]
@@ -140,6 +143,14 @@ class Job:
         """One frozen with a result in hand must try to record it, and be refused."""
         frozen = (*self._web.frozen, *self._worker.frozen)
         return sum(s.holds_a_result and bool(child.reports[News.CARRIED_ON]) for s, child in frozen)
+
+    def _last_words(self) -> list[str]:
+        """The logs go when the drill ends, so a job that went wrong shows how they ended."""
+        return [
+            f"{log.name}: {line}"
+            for log in sorted(self._directory.glob("*.log"))
+            for line in log.read_text(errors="replace").splitlines()[-_LOG_LINES:]
+        ]
 
     def _striker(self, role: Role) -> Striker:
         trials = [t for t in self._trials if (t.target == WORKER) == (role is Role.WORKER)]

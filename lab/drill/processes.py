@@ -35,9 +35,7 @@ class Child:
         async with self._changed:
             await self._changed.wait_for(lambda: self.reports[news] or self._has_ended)
         if not self.reports[news]:
-            log = self.order.log
-            last_words = log.read_text(errors="replace").splitlines()[-3:] if log.exists() else []
-            raise TrialError("\n".join([f"a {self.order.role} process ended unasked", *last_words]))
+            raise TrialError(f"a {self.order.role} process ended unasked")
         return self.reports[news][0]
 
     async def end(self, number: signal.Signals) -> None:

@@ -30,7 +30,11 @@ class Results:
 
     def problems(self) -> list[str]:
         """Empty when the drill has passed."""
-        found = [line for outcome in self.outcomes for line in _problems(outcome)]
+        found = []
+        for outcome in self.outcomes:
+            if faults := list(_faults(outcome)):
+                job = f"in the {outcome.side} job of {'; '.join(map(str, outcome.trials))}"
+                found.append("\n  ".join([job, *faults]))
         if not self.total(Side.NAIVE).duplicates:
             found.append("the control made no duplicates, so the drill proves nothing")
         return found
@@ -64,11 +68,10 @@ class Results:
         return [each for each in self.outcomes if each.side is side]
 
 
-def _problems(outcome: Outcome) -> Iterator[str]:
+def _faults(outcome: Outcome) -> Iterator[str]:
     for trial, point in outcome.unreached.items():
-        yield f"{outcome.side}, {trial}: {point} was never reached"
-    job = f"{outcome.side}, in the job of {'; '.join(map(str, outcome.trials))}"
-    yield from (f"{job}: {error}" for error in outcome.errors)
+        yield f"{point} was never reached ({trial.target})"
+    yield from outcome.errors
     for subject, tally in outcome.verdict.items():
         if outcome.side is Side.GUARDED and (tally.duplicates or tally.lost):
-            yield f"{job}: {subject} has {tally.duplicates} duplicated and {tally.lost} lost"
+            yield f"{subject} has {tally.duplicates} duplicated and {tally.lost} lost"
