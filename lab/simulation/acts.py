@@ -120,6 +120,9 @@ class Acts:
     async def ci_passes(self) -> str:
         return await self._report(self._head(), "success")
 
+    async def ci_passes_on_main(self) -> str:
+        return await self._report(self._main(), "success")
+
     async def ci_fails(self) -> str:
         return await self._report(self._head(), self._stage.pick({"failure": 2, "cancelled": 1}))
 
@@ -236,6 +239,7 @@ class Acts:
         self._web.unsuspend_installation(self._name)
         if self._repository.archived:
             self._web.archive_repository(self._name, archived=False)
+            self._facts.add("unarchived", None, self._name)
         return "the owner restores the App's access"
 
     def _person(self, login: str) -> Person:

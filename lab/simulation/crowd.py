@@ -37,7 +37,7 @@ _WHIMS: Mapping[Act, float] = {
 # The acts that are most awkward while a worker runs, or an effect of some kind is on its way.
 _RACES: Mapping[str, tuple[Act, ...]] = {
     "work": (Acts.stop, Acts.unlabel, Acts.relabel, Acts.edit, Acts.chat),
-    "push": (Acts.take_branch, Acts.take_branch, Acts.delete_branch, Acts.relabel),
+    "push": (*[Acts.take_branch] * 4, Acts.delete_branch, Acts.relabel),
     "pull_request": (Acts.close_pull_request, Acts.delete_branch, Acts.relabel),
     "ready": (Acts.push_to_branch, Acts.ci_fails, Acts.close_pull_request),
     "comment": (Acts.delete_card, Acts.command),
@@ -166,6 +166,8 @@ class Crowd:
         self._facts.catch_up(repository.branches)
         self.issues.append(repository.issues[number])
         stage.journal.note(f"person #{number}", f"{by} files it" + " from a template" * len(labels))
+        if stage.strikes(0.5):
+            await self._do(Acts.ci_passes_on_main, self.issues[-1])
         if not labels and stage.strikes(0.9):
             await self._do(Acts.label, self.issues[-1])
         elif by == "outsider" and stage.strikes(0.5):

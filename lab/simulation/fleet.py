@@ -10,6 +10,7 @@ from typing import Any
 from adapters.github.host import GitHub
 from bot.domain.hints import Delivery
 from bot.ledger.database import LedgerUnavailableError
+from bot.ledger.outbox import Taken
 from bot.services.intake import Intake
 from bot.services.service import Service
 from bot.web.payloads import hint_of
@@ -27,6 +28,8 @@ from lab.stepped import Process
 # How likely a mishap is beside each kind of call. Reads are many, and each matters little.
 _HAZARDS = {"read": 0.003, "transaction": 0.025, "write": 0.1, "agent": 0.4, "verifier": 0.25}
 _MISHAPS = {"stall": 3, "freeze": 3, "crash": 2, "sigterm": 1, "race": 4, "ledger_outage": 1}
+# These are sent about once in a history, so chance alone would seldom put an act before them.
+_AMBUSHED = ("push", "pull_request", "ready")
 
 
 @dataclass
@@ -50,6 +53,7 @@ class Fleet:
         self._interfere = interfere
         self._mishaps = stage.some_of(_MISHAPS)
         self._hazard = stage.random.choice((0.3, 1, 1, 2))
+        self._ambush_chance = stage.random.choice((0, 0.3, 0.7))
         self.network = Network(stage, writes, self._pause)
         self.ledger = InlineLedger(stage.database, stage.clock, self._watch)
         self._workshop = make_workshop(stage, self.network, self._pause, authority)
@@ -89,7 +93,10 @@ class Fleet:
                 self._checks.claimed(job)
                 stage.journal.note(job.name, "claims")
                 stage.journal.count("Jobs", job.name.split()[1])
-                self._running[name].jobs[self._spawn(job, service.handle(item))] = (job, service)
+                self._running[name].jobs[self._spawn(job, self._handle(job, service))] = (
+                    job,
+                    service,
+                )
                 return True
             if stage.database.changes != changes:
                 return True
@@ -116,6 +123,12 @@ class Fleet:
             if task.cancel() and hands_over:
                 self._spawn(job, _hand_over(task, job, service))
         self._starts_at.append(stage.clock.now + stage.random.choice((1, 10, 100)))
+
+    async def _handle(self, job: Job, service: Service[Any]) -> None:
+        is_step = isinstance(job.item, Taken) and job.item.effect.kind in _AMBUSHED
+        if is_step and self._stage.strikes(self._ambush_chance):
+            await self._interfere(job)
+        await service.handle(job.item)
 
     def _spawn(self, job: Job, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         outside = current_job.set(job)

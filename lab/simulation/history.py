@@ -21,6 +21,8 @@ _GAPS_SECONDS = {0: 1, 3: 2, 30: 4, 150: 2}
 _PATIENT_ACTS = 6
 _SETTLING_SECONDS = 4 * 3600
 _MOST_STEPS_AT_ONCE = 300
+# The audit reads the whole log, so a later one finds most of what an earlier one would.
+_AUDITED_SHARE = 0.02
 
 
 class _FailedError(Exception):
@@ -108,6 +110,8 @@ class _History:
             await self._loop.idle()
             if stage.journal.outcome.failure:
                 raise _FailedError
+            if stage.random.random() < _AUDITED_SHARE:
+                await self._audit()
             if self._loses_ledger and stage.strikes(0.05):
                 knowledge = deepcopy(self._ledger_checks.knowledge)
                 self._backups.append((self._loop.time(), stage.database.back_up(), knowledge))
@@ -132,7 +136,9 @@ class _History:
         stage = self.stage
         await self._fleet.network.deliver()
         await self._loop.idle()
-        self._fleet.stop_all(down_seconds=RULES.lag_seconds + stage.random.uniform(1, 100))
+        down_seconds = RULES.lag_seconds + stage.random.uniform(1, 100)
+        self._fleet.stop_all(down_seconds)
+        self._ending.ledger_replaced_until = stage.clock.now + down_seconds
         await self._loop.idle()
         await self._audit()
         if self._backups and stage.strikes(0.5):

@@ -1,11 +1,11 @@
 """What must be true once the faults have stopped and everything has come to rest."""
 
-from bot.domain.identities import issue_of_branch
+from bot.domain import identities
 from bot.domain.markers import checkpoint_of
-from lab.github.model import Issue, PullRequest
-from lab.simulation.checks.writes import WriteChecks, card_of
+from lab.github.model import Comment, Issue, PullRequest
+from lab.simulation.checks.writes import WriteChecks, card_of, reply_of
 from lab.simulation.facts import Facts
-from lab.simulation.stage import Stage
+from lab.simulation.stage import RULES, Stage
 from lab.simulation.standing import Standing, standing_of
 
 _WITHDRAWALS = ("stopped", "unlabelled", "issue_closed")
@@ -17,6 +17,7 @@ class EndingChecks:
         self._facts = facts
         self._writes = writes
         self._fail = stage.journal.fail
+        self.ledger_replaced_until = 0.0
 
     def check(self, issue: Issue) -> None:
         work = standing_of(self._stage, issue.number)
@@ -66,18 +67,35 @@ class EndingChecks:
             self._fail("converges", f"#{issue.number} keeps a duplicate pull request open")
 
     def _check_answers(self, issue: Issue) -> None:
-        for thread in (issue, *self._pull_requests(issue)):
-            commands = [each for each in thread.comments if each.body.startswith("/jobcard")]
-            replies = [
-                self._writes.standing(slot)
-                for slot, copies in self._writes.copies.items()
-                if slot != card_of(issue.number) and copies[0].issue is thread
-            ]
-            if any(len(standing) != 1 for standing in replies):
-                self._fail("converges", f"#{thread.number} keeps a reply twice, or lost it")
-            if len(replies) > len(commands):
-                self._fail("one_reply", f"#{thread.number} has more replies than commands")
+        repository_id = self._stage.repository.id
+        owner = identities.work_id(RULES.host, repository_id, issue.id, identities.FIX, 1)
+        threads = (issue, *self._pull_requests(issue))
+        commands = {
+            reply_of(identities.effect_id(owner, "comment", f"comment-{each.id}")): each
+            for thread in threads
+            for each in thread.comments
+            if each.body.startswith("/jobcard")
+        }
+        for slot, (first, *_) in self._writes.copies.items():
+            if first.issue in threads and slot != card_of(issue.number) and slot not in commands:
+                self._fail("one_reply", f"#{first.issue.number} has a reply to no command")
+        for slot, command in commands.items():
+            where = f"{command.body} on #{command.issue.number}"
+            if (replies := len(self._writes.standing(slot))) > 1:
+                self._fail("converges", f"{where} keeps {replies} replies")
+            elif not replies and not command.reactions and command.author.login == "maintainer":
+                self._require_excuse(command, issue, where)
+
+    def _require_excuse(self, command: Comment, issue: Issue, where: str) -> None:
+        gags = [f for f in self._facts.all if f.kind == "unarchived" or f.issue == issue.number]
+        gags = [fact for fact in gags if fact.kind in ("unlocked", "unarchived")]
+        if any(fact.moment.at >= command.created_at for fact in gags):
+            self._stage.journal.exempt("unanswered_while_locked_or_archived")
+        elif command.created_at <= self.ledger_replaced_until:
+            self._stage.journal.exempt("unanswered_when_the_ledger_was_lost")
+        else:
+            self._fail("answered", f"{where} got no answer")
 
     def _pull_requests(self, issue: Issue) -> list[PullRequest]:
         pulls = self._stage.repository.pull_requests
-        return [pull for pull in pulls if issue_of_branch(pull.head) == issue.number]
+        return [pull for pull in pulls if identities.issue_of_branch(pull.head) == issue.number]

@@ -35,6 +35,10 @@ def card_of(issue: int | None) -> str:
     return f"card of #{issue}"
 
 
+def reply_of(effect_id: str | None) -> str:
+    return f"reply {effect_id}"
+
+
 class WriteChecks:
     def __init__(self, stage: Stage, facts: Facts, authority: AuthorityChecks) -> None:
         self._stage = stage
@@ -97,7 +101,7 @@ class WriteChecks:
 
     def _commented(self, write: Write, comment: Comment) -> None:
         job, is_card = write.job, checkpoint_of(comment.body) is not None
-        slot = card_of(job.issue) if is_card else f"reply {effect_of(comment.body)}"
+        slot = card_of(job.issue) if is_card else reply_of(effect_of(comment.body))
         self._note_made(write, comment, "comments")
         self.copies[slot].append(comment)
         if len(standing := self.standing(slot)) > 1:

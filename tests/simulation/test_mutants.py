@@ -1,0 +1,94 @@
+"""With any one safeguard removed, a history fails the check that the safeguard exists for."""
+
+from dataclasses import replace
+from functools import partial
+
+import pytest
+from sqlalchemy import true
+from typer.testing import CliRunner
+
+from adapters.github.reads import Reads
+from bot.domain import invariants, sending
+from bot.ledger import attempts
+from bot.services.publisher import Publisher
+from lab.simulation.__main__ import app
+from lab.simulation.history import run_history
+from lab.simulation.workshop import SimulatedGit
+
+# A search ends at the first history that notices, which is usually among the first twenty.
+SEEDS = range(150)
+
+
+def without_fence(monkeypatch):
+    monkeypatch.setattr(attempts, "is_current_epoch", lambda attempt: true())
+
+
+def without_attempt_check(monkeypatch):
+    monkeypatch.setattr(attempts, "is_current_attempt", lambda attempt: true())
+
+
+def without_look_up(monkeypatch):
+    async def presume_lost(self, taken):
+        return partial(sending.unsent, taken.effect, "presumed lost", None)
+
+    monkeypatch.setattr(Publisher, "_look_up", presume_lost)
+    # The ledger's own checker would object first. The duplicate itself is the better proof.
+    monkeypatch.setattr(invariants, "violations", lambda dossier: [])
+
+
+def without_compare_and_swap(monkeypatch):
+    push = SimulatedGit.push
+
+    async def force(self, remote, artifact, branch, expected):
+        while True:
+            result = await push(self, remote, artifact, branch, self._repository.tip(branch))
+            if result.outcome != "stale":
+                return result
+
+    monkeypatch.setattr(SimulatedGit, "push", force)
+
+
+def without_sha_binding(monkeypatch):
+    checks = Reads.checks
+
+    async def with_the_parents(self, commit):
+        found = await checks(self, commit)
+        for parent in (await self._github.get("/git/commits/{sha}", sha=commit))["parents"]:
+            found += [replace(each, commit=commit) for each in await checks(self, parent["sha"])]
+        return found
+
+    monkeypatch.setattr(Reads, "checks", with_the_parents)
+
+
+MUTANTS = {
+    without_fence: {"no_stale_write"},
+    without_attempt_check: {"no_stale_write"},
+    without_look_up: {"one_card", "one_reply", "one_pull_request"},
+    without_compare_and_swap: {"never_overwritten"},
+    without_sha_binding: {"ready_on_green"},
+}
+
+
+def first_to_fail(checks):
+    failures = ((seed, run_history(seed).failure) for seed in SEEDS)
+    return next((seed for seed, failure in failures if failure and failure.check in checks), None)
+
+
+@pytest.mark.parametrize("mutate", MUTANTS, ids=lambda mutate: mutate.__name__)
+def test_a_history_notices(mutate, monkeypatch):
+    mutate(monkeypatch)
+    seed = first_to_fail(MUTANTS[mutate])
+    monkeypatch.undo()
+
+    assert seed is not None
+    assert run_history(seed).failure is None
+
+
+def test_a_crash_that_a_service_only_logs_fails_the_run_and_names_its_replay(monkeypatch):
+    monkeypatch.delattr(Reads, "labelled_issues")
+
+    run = CliRunner().invoke(app, ["--seeds", "1", "--first", "2"])
+
+    assert "Seed 2 failed no_crash: AttributeError" in run.output
+    assert "python -m lab.simulation --replay 2" in run.output
+    assert run.exit_code == 1
