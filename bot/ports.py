@@ -168,6 +168,8 @@ class RepositoryView(Protocol):
     async def threads_with_commands(self, since: float) -> tuple[list[int], bool]:
         """The issues and pull requests with a command since then, and whether any comment came."""
 
+    async def issues_with_live_cards(self, since: float) -> list[int]: ...
+
     async def remote(self, *, may_push: bool) -> Remote: ...
 
     def forget_tokens(self) -> None:

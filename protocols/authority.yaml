@@ -30,7 +30,7 @@ rulings:
     then: declined
   returned_to_draft:
     fact: pull_requests
-    when: a pull request that Jobcard marked ready is a draft again
+    when: a pull request that was ready for review is a draft again
     then: kept_as_draft
   label_removed:
     fact: labels
@@ -44,6 +44,10 @@ rulings:
     fact: issues
     when: the issue was deleted or transferred
     then: issue_gone
+  issue_hidden:
+    fact: issues
+    when: the issue answers 404, as after a transfer to where the App cannot see
+    then: issue_hidden
   branch_deleted:
     fact: refs
     when: the branch is gone and had no pull request

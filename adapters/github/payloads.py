@@ -55,12 +55,15 @@ def issue(data: Json) -> Issue:
         labels=frozenset(name.casefold() for name in names),
         comments=data["comments"],
         updated_at=seconds(data["updated_at"]),
+        closed_at=seconds(data["closed_at"]) if data["closed_at"] else None,
     )
 
 
-def act(data: Json, thread: int, bot_login: str) -> Act | None:
+def act(data: Json, thread: int, bot_login: str, repository_id: int) -> Act | None:
     """A timeline entry or a comment. None for the kinds that mean nothing to Jobcard."""
     kind = data.get("event", "commented")
+    if kind == "cross-referenced":
+        return _link(data, thread, bot_login, repository_id)
     if kind not in get_args(ActKind):
         return None
     user = data.get("user") or data.get("actor")
@@ -77,6 +80,15 @@ def act(data: Json, thread: int, bot_login: str) -> Act | None:
         is_by_bot=(user or {}).get("type") == "Bot",
         is_ours=login(user) == bot_login,
     )
+
+
+def _link(data: Json, thread: int, bot_login: str, repository_id: int) -> Act | None:
+    source = data["source"].get("issue") or {}
+    is_here = (source.get("repository") or {}).get("id") == repository_id
+    is_ours = login(source.get("user")) == login(data.get("actor")) == bot_login
+    if not (is_here and is_ours and "pull_request" in source):
+        return None
+    return Act("linked", source["number"], thread, bot_login, seconds(data["created_at"]))
 
 
 def revisions(node: Json) -> list[Revision]:
@@ -113,7 +125,6 @@ def pull_request(data: Json, bot_login: str) -> PullRequest:
         closed_at=seconds(data["closed_at"]) if data["closed_at"] else None,
         is_ours=login(data["user"]) == bot_login,
         is_mergeable=data.get("mergeable"),
-        comments=data.get("comments"),
     )
 
 

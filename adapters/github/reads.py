@@ -10,6 +10,7 @@ from adapters.github.payloads import GHOST, Json
 from adapters.github.session import Session
 from bot.domain.commands import parse_command
 from bot.domain.config import CONFIG_PATH, MAX_BYTES, BrokenConfig, Config, parse_config
+from bot.domain.markers import checkpoint_of
 from bot.domain.observations import (
     Act,
     Check,
@@ -69,12 +70,19 @@ class Reads:
         return await self._acts("/issues/{number}/timeline{?per_page}", number)
 
     async def comments(self, number: int) -> list[Act]:
-        return await self._acts("/issues/{number}/comments{?per_page}", number)
+        try:
+            return await self._acts("/issues/{number}/comments{?per_page}", number)
+        except RefusedError as error:
+            # A new pull request takes a moment to show.
+            if error.status != 404:
+                raise
+            return []
 
     async def _acts(self, path: str, number: int) -> list[Act]:
         bot_login = (await self._github.identity()).login
         entries = await self._github.get_all(path, number=number)
-        return [act for entry in entries if (act := payloads.act(entry, number, bot_login))]
+        here = self._github.repository_id
+        return [act for entry in entries if (act := payloads.act(entry, number, bot_login, here))]
 
     async def revisions(self, issue_node_id: str) -> list[Revision]:
         credential = self._github.credential(API_PERMISSIONS)
@@ -208,12 +216,20 @@ class Reads:
         ]
 
     async def threads_with_commands(self, since: float) -> tuple[list[int], bool]:
+        recent = await self._comments_since(since)
+        threads = {act.thread for act in recent if not act.is_by_bot and parse_command(act.text)}
+        return sorted(threads), bool(recent)
+
+    async def issues_with_live_cards(self, since: float) -> list[int]:
+        ours = [act for act in await self._comments_since(since) if act.is_ours]
+        cards = [(act.thread, checkpoint_of(act.text)) for act in ours]
+        return [number for number, card in cards if card and not card.reason.state.is_terminal]
+
+    async def _comments_since(self, since: float) -> list[Act]:
+        bot_login, here = (await self._github.identity()).login, self._github.repository_id
         listed = await self._github.get_all(
             "/issues/comments{?since,per_page}", since=payloads.timestamp(since)
         )
-        threads = {
-            int(data["issue_url"].rpartition("/")[2])
-            for data in listed
-            if (data["user"] or {}).get("type") != "Bot" and parse_command(data.get("body") or "")
-        }
-        return sorted(threads), bool(listed)
+        threads = (int(data["issue_url"].rpartition("/")[2]) for data in listed)
+        acts = (payloads.act(*each, bot_login, here) for each in zip(listed, threads, strict=True))
+        return list(filter(None, acts))

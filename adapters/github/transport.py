@@ -1,6 +1,8 @@
 """One HTTP exchange with GitHub: no redirects, no resends, and every failure classified."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from functools import cache
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from yarl import URL
@@ -16,10 +18,7 @@ _TIMEOUT = aiohttp.ClientTimeout(total=20, sock_connect=5)
 
 class HttpTransport:
     def __init__(self) -> None:
-        # trust_env: an operator's HTTPS_PROXY applies.
-        self._session = aiohttp.ClientSession(
-            timeout=_TIMEOUT, trust_env=True, cookie_jar=aiohttp.DummyCookieJar()
-        )
+        self._session = aiohttp.ClientSession(timeout=_TIMEOUT, cookie_jar=aiohttp.DummyCookieJar())
 
     async def __call__(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes
@@ -32,6 +31,7 @@ class HttpTransport:
                 headers=headers,
                 data=body or None,
                 allow_redirects=False,
+                proxy=_proxy_for(URL(url).origin()),
                 middlewares=() if method == "GET" else (_without_resend,),
             ) as response:
                 return response.status, response.headers, await response.read()
@@ -42,6 +42,13 @@ class HttpTransport:
 
     async def close(self) -> None:
         await self._session.close()
+
+
+@cache
+def _proxy_for(origin: URL) -> str | None:
+    """The operator's HTTPS_PROXY. aiohttp's `trust_env` would bring in ~/.netrc with it."""
+    is_direct = origin.scheme != "https" or proxy_bypass(origin.host or "")
+    return None if is_direct else getproxies().get("https")
 
 
 async def _without_resend(

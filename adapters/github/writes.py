@@ -30,7 +30,7 @@ _COMMENT = "/issues/comments/{id}"
 _THUMBS_UP = "+1"
 # Refusals that pass: a new branch or commit that GitHub does not show yet, or a state that the
 # next look will see.
-_PASSING = ("No commits between", '"head"', "No commit found", "locked", "archived", "suspended")
+_PASSING = ("No commits between", '"head"', "No commit found", "is locked", "archived", "suspended")
 
 
 class GitHubRepository(Reads):

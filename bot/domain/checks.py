@@ -19,6 +19,9 @@ def judge_checks(
 ) -> CiVerdict:
     """Judge by the required checks, or by all that report when `required` is None."""
     checks = [check for check in checks if check.commit == commit and not check.is_ours]
+    # Of two runs of one workflow on a commit, GitHub is often told to cancel the first.
+    passes = {(check.name, check.app_id) for check in checks if check.outcome == "passed"}
+    checks = [c for c in checks if c.outcome != "inconclusive" or (c.name, c.app_id) not in passes]
     missing: list[str] = []
     if required is not None:
         checks = [check for check in checks if any(_meets(check, need) for need in required)]

@@ -45,6 +45,7 @@ class Reason(StrEnum):
     PUBLISHING = "publishing", WorkState.OWNED
     APPROVAL = "approval", WorkState.WAITING
     CHECKS = "checks", WorkState.WAITING
+    MERGEABILITY = "mergeability", WorkState.WAITING
     REVIEW = "review", WorkState.WAITING
     UNVERIFIED = "unverified", WorkState.WAITING
     KEPT_AS_DRAFT = "kept_as_draft", WorkState.WAITING
@@ -63,6 +64,7 @@ class Reason(StrEnum):
     CONFLICT = "conflict", WorkState.BLOCKED
     ARCHIVED = "archived", WorkState.BLOCKED
     NO_ACCESS = "no_access", WorkState.BLOCKED
+    ISSUE_HIDDEN = "issue_hidden", WorkState.BLOCKED
     INTERNAL_ERROR = "internal_error", WorkState.BLOCKED
     FOREIGN_COMMIT = "foreign_commit", WorkState.RECONCILE_REQUIRED
     IN_DOUBT = "in_doubt", WorkState.UNKNOWN_EXTERNAL_STATE

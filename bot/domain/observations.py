@@ -5,7 +5,7 @@ from typing import Any, Literal, cast
 
 from bot.domain.config import BrokenConfig, Config
 
-ActKind = Literal["labeled", "unlabeled", "closed", "reopened", "renamed", "commented"]
+ActKind = Literal["labeled", "unlabeled", "closed", "reopened", "renamed", "commented", "linked"]
 CheckOutcome = Literal["passed", "failed", "pending", "inconclusive", "skipped"]
 
 
@@ -27,11 +27,12 @@ class Issue:
     labels: frozenset[str]
     comments: int
     updated_at: float
+    closed_at: float | None
 
 
 @dataclass(frozen=True)
 class Act:
-    """One entry of a timeline."""
+    """One entry of a timeline. For `linked`, the id is the number of a pull request of ours."""
 
     kind: ActKind
     act_id: int
@@ -74,7 +75,6 @@ class PullRequest:
     is_ours: bool = True
     # None when a list gave it, or GitHub is still working it out.
     is_mergeable: bool | None = None
-    comments: int | None = None
 
 
 @dataclass(frozen=True)

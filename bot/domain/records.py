@@ -46,6 +46,8 @@ class Work:
     head: str | None = None
     head_since: float = 0
     pull_request: int | None = None
+    # Once it has, only a person can have made it a draft again.
+    has_left_draft: bool = False
 
     @property
     def state(self) -> WorkState:

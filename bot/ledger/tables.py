@@ -132,6 +132,7 @@ work = Table(
     Column("head", Text),
     _required("head_since", Double),
     Column("pull_request", BigInteger),
+    _required("has_left_draft", Boolean),
     UniqueConstraint("repository_id", "issue_number", "kind", "round", name="work_round"),
     Index("work_queue", "state", "since"),
     Index("work_head", "repository_id", "head"),

@@ -18,6 +18,7 @@ from bot.ports import (
     InfrastructureError,
     IssueGoneError,
     NoAccessError,
+    RefusedError,
 )
 from bot.services.leases import Lease
 from bot.services.service import Service
@@ -25,6 +26,7 @@ from bot.services.service import Service
 log = structlog.get_logger()
 
 _CRASHES_BEFORE_PARKING = 3
+_REFUSALS_BEFORE_BELIEF = 4
 _SLOWEST_RETRY_SECONDS = 300
 
 
@@ -67,15 +69,25 @@ class Scheduler(Service[Look]):
         try:
             decision = await self._decide(snapshot, seen)
             installed = replace(snapshot.installed, full_name=seen.repository().full_name)
-        except (IssueGoneError, NoAccessError) as error:
+        except (IssueGoneError, NoAccessError, RefusedError) as error:
             conflict = "issue_gone" if isinstance(error, IssueGoneError) else "access_lost"
+            if isinstance(error, RefusedError):
+                # A new issue answers 404 for a moment, so one refusal shows nothing.
+                if look.failures < _REFUSALS_BEFORE_BELIEF:
+                    raise
+                is_hidden = (
+                    error.status == 404 and ("issue", (look.key.number,)) not in seen.answers
+                )
+                conflict = "issue_hidden" if is_hidden else conflict
             decision = decide_unseen(snapshot, self._rules, conflict, str(error))
             installed = snapshot.installed
         async with self.ledger.transaction() as tx:
             if installed != snapshot.installed:
                 await repositories.remember(tx, [installed])
             is_recorded = await snapshots.commit(tx, snapshot, decision)
-            await issues.finish_look(tx, look, decision.look_again_at if is_recorded else tx.now)
+            again_at = decision.look_again_at if is_recorded else snapshot.now
+            # Counted from the look's end: after a slow one, the issue must not be due at once.
+            await issues.finish_look(tx, look, again_at and again_at + (tx.now - snapshot.now))
 
     async def _decide(self, snapshot: Snapshot, seen: Observation) -> Decision:
         view = self._host.view(snapshot.installed)

@@ -10,7 +10,7 @@ from bot.domain.identities import BRANCH_PREFIX, issue_of_branch
 from bot.domain.records import Installed
 from bot.domain.rules import Rules
 from bot.ledger import attempts, deliveries, repositories
-from bot.ledger.database import Ledger, Topic
+from bot.ledger.database import Ledger, LedgerUnavailableError, Topic
 from bot.ports import CodeHost, InfrastructureError, RepositoryView
 from bot.services.service import Service
 
@@ -36,6 +36,7 @@ class Sweeper(Service[Sweep]):
         super().__init__(ledger)
         self._host = host
         self._rules = rules
+        self._swept: set[int] = set()
         # None while a sweep is under way.
         self.due_at: float | None = 0
 
@@ -70,6 +71,8 @@ class Sweeper(Service[Sweep]):
         for installed in reachable:
             try:
                 await self._sweep(installed, by_id.get(installed.repository_id))
+            except LedgerUnavailableError:
+                raise
             except Exception as error:
                 is_bug = not isinstance(error, InfrastructureError)
                 name = installed.full_name
@@ -82,6 +85,9 @@ class Sweeper(Service[Sweep]):
         since = mark or next_mark - _FIRST_SWEEP_SECONDS
         numbers = set(await view.labelled_issues(label, since))
         threads, has_comments = await view.threads_with_commands(mark or next_mark)
+        if installed.repository_id not in self._swept:
+            # A ledger that was lost or restored may have left cards whose label has since gone.
+            numbers.update(await view.issues_with_live_cards(since))
         if mark is None:
             numbers.update(await view.labelled_issues(label, None))
             branches = await view.branches(BRANCH_PREFIX)
@@ -93,6 +99,7 @@ class Sweeper(Service[Sweep]):
             async with self.ledger.transaction() as tx:
                 await deliveries.follow(tx, hints)
                 await repositories.mark_swept(tx, installed.repository_id, next_mark)
+        self._swept.add(installed.repository_id)
 
 
 async def _label(view: RepositoryView) -> str:

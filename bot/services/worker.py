@@ -83,7 +83,9 @@ class Worker(Service[Claim]):
         except LeaseLostError:
             log.info("the attempt was replaced", attempt_id=held.attempt.attempt_id)
         else:
-            log.info("the attempt ended", attempt_id=held.attempt.attempt_id, cause=ending.cause.value)
+            log.info(
+                "the attempt ended", attempt_id=held.attempt.attempt_id, cause=ending.cause.value
+            )
 
     async def hand_over(self, held: Claim) -> None:
         async with self.ledger.transaction() as tx:

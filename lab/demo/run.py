@@ -166,7 +166,11 @@ class _Demo:
 
 
 def _has_come_to_rest(state: WorkState, reason: Reason) -> bool:
-    return state not in _MOVING and reason not in (Reason.CHECKS, Reason.IN_DOUBT)
+    return state not in _MOVING and reason not in (
+        Reason.CHECKS,
+        Reason.MERGEABILITY,
+        Reason.IN_DOUBT,
+    )
 
 
 def _standing(pull_request: dict[str, Any]) -> str:

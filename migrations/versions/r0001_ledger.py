@@ -161,6 +161,7 @@ def _create_tables() -> None:
         sa.Column("head", sa.Text(), nullable=True),
         sa.Column("head_since", sa.Double(), nullable=False),
         sa.Column("pull_request", sa.BigInteger(), nullable=True),
+        sa.Column("has_left_draft", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["input_state_id"],
             ["input_states.input_state_id"],

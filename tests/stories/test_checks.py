@@ -161,14 +161,22 @@ async def test_a_commit_pushed_just_before_marking_ready_stops_it(world):
     assert await world.standing() == ("reconcile_required", "foreign_commit")
 
 
-async def test_a_pull_request_turned_back_into_a_draft_stays_one(world):
+async def mutate(world, name):
+    mutation = "mutation($id: ID!) { %s(input: {pullRequestId: $id}) { clientMutationId } }"
+    variables = {"id": (await world.pull_request())["node_id"]}
+    body = {"query": mutation % name, "variables": variables}
+    assert "errors" not in await world.maintainer.request("POST", "/graphql", body)
+    await world.settle()
+
+
+@pytest.mark.parametrize("readied_by", ["jobcard", "maintainer"])
+async def test_a_pull_request_turned_back_into_a_draft_stays_one(world, readied_by):
     await world.start()
-    pull_request = await world.reach_review()
-    mutation = """mutation($id: ID!) {
-        convertPullRequestToDraft(input: {pullRequestId: $id}) { pullRequest { isDraft } }
-    }"""
-    variables = {"id": pull_request["node_id"]}
-    await world.maintainer.request("POST", "/graphql", {"query": mutation, "variables": variables})
+    await world.label_issue()
+    if readied_by == "maintainer":
+        await mutate(world, "markPullRequestReadyForReview")
+    await world.report()
+    await mutate(world, "convertPullRequestToDraft")
     await world.wait(130)
 
     assert await is_draft(world)
@@ -192,3 +200,38 @@ async def test_evidence_full_of_emoji_fits_a_check_runs_limit_in_bytes(world):
 
     (own,) = await world.maintainer.check_runs(world.branches[0])
     assert "🎉" in own["output"]["summary"]
+
+
+async def test_a_conflict_is_not_forgotten_when_the_base_moves(world):
+    await world.start()
+    await world.label_issue()
+    await world.maintainer.commit_file("answer.txt", "40\n")
+    await world.report()
+    await world.wait(2)
+    await world.maintainer.commit_file("other.txt", "x\n")
+    await world.wait(130)
+
+    assert await is_draft(world)
+    assert await world.standing() == ("blocked", "conflict")
+
+
+async def test_a_run_that_was_cancelled_for_its_twin_does_not_block(world):
+    await world.start()
+    await world.label_issue()
+    await world.report("cancelled")
+    world.acts.start_check_suite(REPOSITORY, (await world.pull_request())["head"]["sha"])
+    await world.report()
+
+    assert not await is_draft(world)
+
+
+async def test_closing_and_reopening_the_pull_request_to_start_ci_ends_nothing(world):
+    await world.start()
+    await world.label_issue()
+    await world.maintainer.close_pull_request(2)
+    await world.wait(3)
+    await world.maintainer.reopen(2)
+    await world.report()
+    await world.wait(20)
+
+    assert await world.standing() == ("waiting", "review")

@@ -147,3 +147,37 @@ async def test_a_diff_too_long_for_the_card_says_so(world):
     await world.label_issue(by=world.outsider)
 
     assert "`jobcard diff demo/project#1`" in await world.card()
+
+
+async def test_an_old_comment_edited_into_a_retry_does_not_revive_a_closed_issue(world):
+    await world.start()
+    await world.reach_review()
+    old = await world.say("Nice.")
+    await world.maintainer.merge(2)
+    await world.settle()
+    await world.maintainer.edit_comment(old["id"], "/jobcard retry")
+    await world.wait(61)
+
+    assert await world.standing() == ("completed", "merged")
+
+
+async def test_a_retry_and_a_later_merge_seen_together_end_as_merged(world):
+    await world.start()
+    await world.reach_review()
+    await world.maintainer.comment(world.number, "/jobcard retry")
+    world.clock.now += 30
+    await world.maintainer.merge(2)
+    await world.settle()
+
+    assert [work.reason for work in await world.all_work()] == ["merged"]
+
+
+async def test_a_command_on_a_locked_issue_is_answered_once_it_is_unlocked(world):
+    await world.start()
+    await world.label_issue()
+    await world.maintainer.lock(world.number)
+    await world.say("/jobcard resolve")
+    await world.maintainer.request("DELETE", f"issues/{world.number}/lock")
+    await world.settle()
+
+    assert len(await world.replies()) == 1

@@ -82,7 +82,7 @@ async def test_declined_work_is_not_redone(world, card):
     await world.label_issue()
     await world.maintainer.close_pull_request(2)
     await world.maintainer.delete_branch(world.branches[0])
-    await world.settle()
+    await world.wait(11)
     if card == "deleted":
         await world.maintainer.delete_comment((await world.cards())[0]["id"])
     await world.lose_the_ledger()
@@ -143,3 +143,63 @@ async def test_an_old_backups_intents_repeat_nothing(world, open_ledger):
     assert world.branches == []
     assert len(world.sent("POST", "/comments")) == len(await world.maintainer.pull_requests()) == 1
     assert await world.standing() == ("cancelled", "declined")
+
+
+@pytest.mark.parametrize(
+    ("end", "reason"), [("close_pull_request", "declined"), ("merge", "merged")]
+)
+async def test_a_retry_on_the_pull_request_is_not_obeyed_a_second_time(world, end, reason):
+    await world.start(agent="echo 42 >> answer.txt")
+    await world.label_issue()
+    await world.report("failure")
+    await world.say("/jobcard retry", on=2)
+    await world.report()
+    await world.wait(5)
+    await getattr(world.maintainer, end)(2)
+    await world.wait(11)
+    await world.lose_the_ledger()
+    await world.wait(61)
+
+    assert (await world.standing())[1] == reason
+    assert len(world.tasks) == 2
+    assert len(await world.maintainer.pull_requests()) == 1
+
+
+async def test_an_earlier_rounds_stop_does_not_end_the_present_one(world):
+    await world.start()
+    await world.label_issue()
+    await world.say("/jobcard stop")
+    await world.say("Use a constant.\n/jobcard retry", on=2)
+    await world.maintainer.close_pull_request(2)
+    await world.wait(11)
+    assert "Use a constant." in world.tasks[1]
+    await world.lose_the_ledger()
+    await world.wait(61)
+    assert await world.standing() == ("waiting", "checks")
+
+    await world.say("/jobcard stop", on=2)
+    await world.wait(61)
+    assert await world.standing() == ("cancelled", "stopped")
+
+
+async def test_a_card_whose_label_went_while_the_ledger_was_away_is_finished(world):
+    await world.start()
+    await world.label_issue(by=world.outsider)
+    world.faults.drop_webhooks(times=None)
+    await world.maintainer.unlabel(world.number, "jobcard")
+    await world.lose_the_ledger()
+    await world.wait(5)
+
+    assert "The label was removed." in await world.card()
+
+
+async def test_a_card_that_was_adopted_and_then_deleted_stays_deleted(world):
+    await world.start()
+    await world.label_issue()
+    await world.lose_the_ledger()
+    await world.wait(5)
+    await world.maintainer.delete_comment((await world.cards())[0]["id"])
+    await world.report()
+    await world.wait(130)
+
+    assert await world.cards() == []

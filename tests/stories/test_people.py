@@ -171,3 +171,13 @@ async def test_work_pauses_while_the_repository_is_out_of_reach(world, away, bac
     await world.wait(130)
     assert "Ready for review" in await world.card()
     assert len(world.tasks) == 1
+
+
+async def test_an_issue_moved_out_of_the_apps_sight_ends_its_work_after_a_while(world):
+    world.github.add_memory_repository("demo/private", {"a.txt": "a"}, private=True)
+    world.acts.transfer_issue(REPOSITORY, world.number, "demo/private")
+    await world.wait(80, world.process.worker)
+    assert await world.standing() == ("blocked", "issue_hidden")
+
+    await world.wait(330, world.process.worker)
+    assert await world.standing() == ("cancelled", "issue_gone")

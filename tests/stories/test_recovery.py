@@ -165,3 +165,21 @@ async def test_a_publisher_that_stalls_is_replaced_and_sends_nothing(world, wake
 
     assert len(await world.replies()) == len(world.sent("POST", "/comments")) == 1
     assert len(await world.logged("refusal")) == wakes
+
+
+async def test_work_starts_even_when_a_look_takes_longer_than_a_sweep(world, monkeypatch):
+    await world.start(sweep_seconds=1)
+    decide = scheduler.decide
+
+    def slowly(*arguments):
+        decision = decide(*arguments)
+        world.clock.now += 2
+        return decision
+
+    monkeypatch.setattr(scheduler, "decide", slowly)
+    await world.maintainer.label(await world.file_issue(), "jobcard")
+    await world.github.flush()
+    await world.process.worker.claim()
+    await world.process.scheduler.step()
+
+    assert await world.process.worker.claim()

@@ -134,3 +134,48 @@ async def test_work_does_not_start_when_the_authorised_text_was_erased(world):
 
     assert await world.standing() == ("blocked", "task_unavailable")
     assert world.tasks == []
+
+
+async def test_a_rename_that_the_timeline_does_not_show_yet_does_not_reach_the_agent(world):
+    await world.start()
+    await world.maintainer.label(await world.file_issue(by=world.outsider), "jobcard")
+    world.clock.now += 1
+    world.faults.lag_reads(5, "timeline")
+    await world.outsider.edit_issue(world.number, title="SMUGGLED")
+    await world.wait(21)
+
+    assert "# The answer is wrong" in world.tasks[0]
+
+
+async def test_with_a_templates_label_the_first_retry_fixes_the_outsiders_text(world):
+    await world.start()
+    world.number = world.acts.file_from_template(REPOSITORY, "Help", "Please", ["jobcard"])
+    await world.say("/jobcard retry")
+    await world.outsider.edit_issue(world.number, body="SMUGGLED")
+    await world.say("/jobcard retry")
+
+    assert "Please" in world.tasks[1]
+
+
+async def test_the_approver_sees_every_added_line_and_is_told_of_binary_files(world):
+    agent = (
+        "echo 42 > answer.txt; printf 'a\\0b' > blob; printf '%s\\n' "
+        "'# -----BEGIN PRIVATE'' KEY-----' 'echo UNSEEN' abcdefghijklmnopqrs > run.sh"
+    )
+    await world.start(agent=agent)
+    await world.label_issue(by=world.outsider)
+
+    assert "+echo UNSEEN" in await world.card()
+    assert "**It changes binary files" in await world.card()
+
+
+async def test_an_approval_given_while_the_app_was_suspended_counts(world):
+    await world.start()
+    await world.label_issue(by=world.outsider)
+    world.acts.suspend_installation(REPOSITORY)
+    await world.wait(61)
+    await world.say(f"/jobcard approve {(await world.snapshot()).attempts[-1].artifact_version}")
+    world.acts.unsuspend_installation(REPOSITORY)
+    await world.wait(61)
+
+    assert len(world.branches) == 1

@@ -18,6 +18,7 @@ RULED_REASONS = frozenset(
         Reason.UNLABELLED,
         Reason.ISSUE_CLOSED,
         Reason.ISSUE_GONE,
+        Reason.ISSUE_HIDDEN,
         Reason.BRANCH_DELETED,
         Reason.FOREIGN_COMMIT,
         Reason.TAKEN_OVER,

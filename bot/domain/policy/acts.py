@@ -2,7 +2,7 @@
 
 from bot.domain.commands import Command, parse_command
 from bot.domain.effects import PostComment, React
-from bot.domain.lifecycles import Reason, WorkState
+from bot.domain.lifecycles import Cause, Reason, WorkState
 from bot.domain.markers import marked
 from bot.domain.observations import Act
 from bot.domain.policy import card
@@ -20,10 +20,14 @@ MIN_SHA_LENGTH = 7
 def apply_acts(plan: Plan, scene: Scene) -> list[tuple[Act, str | None]]:
     """Returns the commands to answer: each with a refusal's text, or None for the status."""
     to_answer: list[tuple[Act, str | None]] = []
-    is_open = True
+    # An old comment that was edited into a command keeps its place, from when the issue was open.
+    was_closed = not scene.issue.is_open and all(
+        plan.is_handled(act.key) for act in scene.acts if act.kind in ("closed", "reopened")
+    )
+    is_open = not was_closed
     for index, act in enumerate(scene.acts):
         if act.kind in ("closed", "reopened"):
-            is_open = act.kind == "reopened"
+            is_open = act.kind == "reopened" and not was_closed
         if plan.is_handled(act.key):
             continue
         if act.kind == "commented":
@@ -63,7 +67,8 @@ def _on_close(plan: Plan, scene: Scene, act: Act) -> bool:
     if plan.latest is None:
         plan.decision.handled[act.key] = "ignored"
         return True
-    end_with_pull_request(plan, scene, by=act.at)
+    # A merge closes the issue, and GitHub may date the two in either order.
+    end_with_pull_request(plan, scene, by=act.at + plan.rules.lag_seconds)
     if plan.is_live:
         if plan.work.pull_request and not scene.issue.is_open and plan.is_within_lag(act.at):
             return False
@@ -151,8 +156,9 @@ def _approve(plan: Plan, scene: Scene, sha: str, actor: str) -> str | None:
         return commit is not None and len(sha) >= MIN_SHA_LENGTH and commit.startswith(sha)
 
     attempt = plan.attempt
-    commit = attempt.artifact_version if attempt else None
-    if plan.work.reason is not Reason.APPROVAL or commit is None:
+    commit = attempt.artifact_version if attempt and attempt.cause is Cause.ACCEPTED else None
+    # Not by the work's reason: it may still say that the App had no access.
+    if commit is None or commit == plan.work.head:
         is_repeat = is_named(plan.work.approved_commit) or is_named(
             scene.branch_head(plan.work.round)
         )

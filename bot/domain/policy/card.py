@@ -1,9 +1,10 @@
 """Keeps one comment on the issue saying where the work stands."""
 
-from bot.domain.effects import DeleteDuplicate, EditComment, Effect, PostComment, Request
+from bot.domain.effects import DeleteDuplicate, EditComment, Effect, PostComment, Receipt, Request
 from bot.domain.evidence import evidence_for
 from bot.domain.lifecycles import EffectState, WorkState
 from bot.domain.markers import Checkpoint, checkpoint_of, marked, marker_of
+from bot.domain.observations import Act
 from bot.domain.policy.attempts import allowed_attempts, rejected
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.scene import CARD_SLOT, Scene
@@ -23,17 +24,18 @@ def keep_card(plan: Plan, scene: Scene, is_asked_for: bool) -> None:
     work, owner = plan.work, scene.thread_owner
     checkpoint = Checkpoint(work.round, work.ask, work.reason)
     body = marked(scene.comment_effect_id(CARD_SLOT), cards.card(_facts(plan)), checkpoint)
+    shown = scene.own_comment(CARD_SLOT)
+    if shown:
+        _record_as_posted(plan, shown, owner)
     posting = plan.effect("comment", CARD_SLOT, owner)
     editing = plan.effect("comment_edit", CARD_SLOT, owner)
     is_posted = posting is not None and posting.state is EffectState.COMMITTED
-    shown = scene.own_comment(CARD_SLOT)
     comment_id = shown.act_id if shown else posting.remote_id if posting and is_posted else None
     if comment_id is None:
         if posting or work.state is not WorkState.CANCELLED:
             post = PostComment(plan.number, body)
             plan.want(post, CARD_SLOT, owner=owner, again=not _was_refused(posting, post))
         return
-    plan.withdraw(posting)
     if not _is_on_timeline(scene, comment_id) and posting and not plan.is_within_lag(posting.since):
         plan.withdraw(editing)
         if is_asked_for:
@@ -49,6 +51,14 @@ def keep_card(plan: Plan, scene: Scene, is_asked_for: bool) -> None:
     delay = _FLEETING_DELAY_SECONDS if work.state in _FLEETING else 0
     again = not _was_refused(editing, request)
     plan.want(request, CARD_SLOT, owner=owner, again=again, delay_seconds=delay)
+
+
+def _record_as_posted(plan: Plan, card: Act, owner: str) -> None:
+    """So that a card which is later missing is known to have been deleted."""
+    posting = plan.effect("comment", CARD_SLOT, owner)
+    if posting is None or posting.state is EffectState.INTENDED:
+        posting = plan.want(PostComment(plan.number, card.text), CARD_SLOT, owner=owner)
+    plan.confirm(posting, Receipt("the card is on the issue", card.act_id))
 
 
 def _was_refused(effect: Effect | None, request: Request) -> bool:

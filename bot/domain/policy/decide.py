@@ -16,6 +16,7 @@ from bot.domain.rules import Rules
 _WATCHED_LAGS = 30
 _SLOWEST_SWEEPS = 10
 _TRAILING_SECONDS = 2
+_HIDDEN_SECONDS = 300
 
 
 def decide(snapshot: Snapshot, seen: Observation, rules: Rules) -> Decision:
@@ -27,12 +28,17 @@ def decide(snapshot: Snapshot, seen: Observation, rules: Rules) -> Decision:
     if plan.latest:
         close_duplicates(plan, scene)
         advance(plan, scene)
-    if not scene.repository.is_archived and not scene.issue.is_locked:
+    answer_commands(plan, scene, to_answer)
+    if scene.repository.is_archived or scene.issue.is_locked:
+        # GitHub would refuse them. Withdrawn, they are intended again once it would not.
+        for effect in list(plan.effects.values()):
+            if effect.kind in ("comment", "reaction"):
+                plan.withdraw(effect)
+    else:
         if plan.latest:
             is_new_ask = snapshot.work is None or snapshot.work.ask != plan.work.ask
             wants_status = any(text is None and scene.is_by_writer(act) for act, text in to_answer)
             card.keep_card(plan, scene, is_new_ask or wants_status)
-        answer_commands(plan, scene, to_answer)
         card.delete_duplicates(plan, scene)
         _keep_answering(plan, scene)
     if scene.timeline_trails and plan.is_within_lag(scene.issue.updated_at):
@@ -44,7 +50,9 @@ def decide_unseen(snapshot: Snapshot, rules: Rules, conflict: str, detail: str) 
     """For an issue that GitHub will not show: it is gone, or the App has lost its access."""
     plan = Plan(snapshot, rules)
     if plan.is_live:
-        plan.defer_to_authority(conflict, detail)
+        is_hidden = conflict == "issue_hidden" and plan.work.reason is Reason.ISSUE_HIDDEN
+        is_gone = is_hidden and not plan.is_before(plan.work.since + _HIDDEN_SECONDS)
+        plan.defer_to_authority("issue_gone" if is_gone else conflict, detail)
     for effect in snapshot.effects:
         plan.withdraw(effect)
     return _finish(plan)

@@ -146,7 +146,8 @@ class Plan:
     def allow_resending(self) -> None:
         for effect in list(self.effects.values()):
             if effect.state is EffectState.REFUSED and self.rules.effects[effect.kind].gates_work:
-                self._put(replace(effect, retry_at=self.now, failures=0))
+                # One failure stays on record, as that is what has a late copy watched for.
+                self._put(replace(effect, retry_at=self.now, failures=min(effect.failures, 1)))
 
     def withdraw_unwanted(self) -> None:
         for effect in list(self.effects.values()):
@@ -176,10 +177,13 @@ class Plan:
 
     def is_within_lag(self, written_at: float) -> bool:
         """A read this soon after a write proves nothing. Look again once it would."""
-        settles_at = written_at + self.rules.lag_seconds
-        if self.now < settles_at:
-            self.look_again(settles_at)
-        return self.now < settles_at
+        return self.is_before(written_at + self.rules.lag_seconds)
+
+    def is_before(self, deadline: float) -> bool:
+        """While it is, a look is planned for then."""
+        if self.now < deadline:
+            self.look_again(deadline)
+        return self.now < deadline
 
     def look_again(self, at: float) -> None:
         planned = self.decision.look_again_at

@@ -11,17 +11,22 @@ from bot.domain.policy.plan import Plan
 from bot.domain.policy.publication import publish
 from bot.domain.policy.rounds import end_with_pull_request
 from bot.domain.policy.scene import Scene
-from bot.domain.policy.task import read_task
+from bot.domain.policy.task import read_task, title_may_have_changed
 from bot.domain.wording import briefing, replies
+
+_REOPENING_SECONDS = 10
 
 
 def advance(plan: Plan, scene: Scene) -> None:
+    if not plan.is_live or _may_be_reopened(plan, scene):
+        return
     end_with_pull_request(plan, scene)
     if not plan.is_live:
         return
     if not scene.issue.is_open:
-        # The timeline has yet to show the close, or the pull request its merge.
-        plan.look_again(plan.now + plan.rules.lag_seconds)
+        # Until the lag has passed, the pull request may yet show that its merge closed the issue.
+        if not plan.is_within_lag(scene.issue.closed_at or 0):
+            plan.defer_to_authority("issue_closed")
     elif scene.repository.is_archived:
         plan.defer_to_authority("repository_archived")
     elif (
@@ -31,6 +36,14 @@ def advance(plan: Plan, scene: Scene) -> None:
         and (accepted := follow_attempts(plan))
     ):
         publish(plan, scene, accepted)
+
+
+def _may_be_reopened(plan: Plan, scene: Scene) -> bool:
+    """People close a pull request and reopen it at once, to set CI off."""
+    pull_request = scene.pull_request(plan.work.round)
+    if pull_request is None or pull_request.state != "closed":
+        return False
+    return plan.is_before((pull_request.closed_at or 0) + _REOPENING_SECONDS)
 
 
 def _branch_is_as_expected(plan: Plan, scene: Scene) -> bool:
@@ -103,6 +116,8 @@ def _inputs_are_frozen(plan: Plan, scene: Scene, adopts: str | None = None) -> b
         plan.move(Reason.TASK_UNAVAILABLE, replies.EMPTY_REPOSITORY)
     elif task is None:
         plan.move(Reason.TASK_UNAVAILABLE, replies.TEXT_IS_GONE)
+    elif title_may_have_changed(scene) and plan.is_within_lag(scene.issue.updated_at):
+        plan.move(Reason.ASKED)
     else:
         # Building on the branch means that nobody's commit is ever overwritten.
         on_branch = None if adopts else work.head

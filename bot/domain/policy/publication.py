@@ -20,7 +20,7 @@ from bot.domain.policy.scene import Scene
 from bot.domain.records import Attempt
 from bot.domain.wording import pull_requests
 
-_MERGEABLE_POLL_SECONDS = 2
+_POLL_SECONDS = 1
 
 
 def publish(plan: Plan, scene: Scene, attempt: Attempt) -> None:
@@ -55,10 +55,14 @@ def _await(plan: Plan, effect: Effect) -> None:
         plan.move(Reason.IN_DOUBT, effect.kind)
     elif effect.state is EffectState.REFUSED and not effect.is_retryable:
         plan.move(Reason.REFUSED_BY_GITHUB, effect.reply)
-    else:
+    elif effect.state is not EffectState.COMMITTED:
         plan.move(Reason.PUBLISHING)
-        if effect.state is EffectState.COMMITTED:
-            plan.look_again(plan.now + 1)  # GitHub does not show it yet.
+    elif plan.is_within_lag(effect.since):
+        plan.move(Reason.PUBLISHING)
+        plan.look_again(plan.now + _POLL_SECONDS)
+    else:
+        # GitHub took it, and still does not show it.
+        plan.move(Reason.IN_DOUBT, effect.kind)
 
 
 def _evidence_is_posted(plan: Plan, scene: Scene, commit: str) -> bool:
@@ -82,7 +86,7 @@ def _follow_checks(
         plan.move(Reason.CHECKS_FAILED, names)
     elif verdict.outcome == "inconclusive":
         plan.move(Reason.CHECKS_INCONCLUSIVE, names)
-    elif pull_request.is_mergeable is False:
+    elif _has_conflict(plan, pull_request):
         # Workflows do not start on a conflict, so the checks that did pass may not be all.
         plan.move(Reason.CONFLICT)
     elif verdict.outcome == "pending":
@@ -94,6 +98,9 @@ def _follow_checks(
         plan.move(Reason.UNVERIFIED)
     elif required is None and _more_checks_may_come(plan, pull_request):
         plan.move(Reason.CHECKS)
+    elif _awaits_mergeability(plan, pull_request, commit):
+        plan.move(Reason.MERGEABILITY)
+        plan.look_again(plan.now + _POLL_SECONDS)
     else:
         _make_ready(plan, pull_request, commit, names)
 
@@ -111,23 +118,27 @@ def _has_ci(scene: Scene, manifest: Manifest) -> bool:
 
 
 def _more_checks_may_come(plan: Plan, pull_request: PullRequest) -> bool:
-    if not pull_request.is_draft:
+    return pull_request.is_draft and _is_before(plan, plan.rules.checks_grace_seconds)
+
+
+def _has_conflict(plan: Plan, pull_request: PullRequest) -> bool:
+    # GitHub forgets the answer whenever the base moves.
+    if pull_request.is_mergeable is None:
+        return plan.work.reason is Reason.CONFLICT
+    return not pull_request.is_mergeable
+
+
+def _awaits_mergeability(plan: Plan, pull_request: PullRequest, commit: str) -> bool:
+    is_known = pull_request.is_mergeable is not None
+    if is_known or plan.work.has_left_draft or plan.effect("ready", commit):
         return False
-    if _is_before(plan, plan.rules.checks_grace_seconds):
-        return True
-    if pull_request.is_mergeable is None and _is_before(plan, plan.rules.lag_seconds * 3):
-        plan.look_again(plan.now + _MERGEABLE_POLL_SECONDS)
-        return True
-    return False
+    return plan.work.reason is not Reason.MERGEABILITY or plan.is_within_lag(plan.work.since)
 
 
 def _is_before(plan: Plan, seconds: float) -> bool:
     """Whether CI has had less than this long to see the commit in a pull request."""
     opening = plan.effect("pull_request")
-    deadline = max(plan.work.head_since, opening.since if opening else 0) + seconds
-    if plan.now < deadline:
-        plan.look_again(deadline)
-    return plan.now < deadline
+    return plan.is_before(max(plan.work.head_since, opening.since if opening else 0) + seconds)
 
 
 def _make_ready(plan: Plan, pull_request: PullRequest, commit: str, passed: str) -> None:
@@ -135,11 +146,11 @@ def _make_ready(plan: Plan, pull_request: PullRequest, commit: str, passed: str)
     if not pull_request.is_draft:
         plan.confirm(marking, Receipt("the pull request is not a draft"))
         plan.move(Reason.REVIEW, passed)
-    elif marking is None or marking.state is not EffectState.COMMITTED:
+    elif marking and marking.state is EffectState.COMMITTED and plan.is_within_lag(marking.since):
+        plan.move(Reason.REVIEW, passed)
+    elif not plan.work.has_left_draft and not (marking and marking.state is EffectState.COMMITTED):
         request = MarkReady(pull_request.number, pull_request.node_id, plan.work.branch, commit)
         _await(plan, plan.want(request, commit))
-    elif plan.is_within_lag(marking.since):
-        plan.move(Reason.REVIEW, passed)
     else:
         plan.defer_to_authority("returned_to_draft")
 

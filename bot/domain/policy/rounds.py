@@ -1,12 +1,11 @@
 """How a round of work begins and ends."""
 
-from bot.domain.commands import parse_command
 from bot.domain.identities import FIX
 from bot.domain.lifecycles import Reason
 from bot.domain.markers import checkpoint_of
 from bot.domain.observations import Act
 from bot.domain.policy.plan import Plan
-from bot.domain.policy.scene import CARD_SLOT, Scene
+from bot.domain.policy.scene import CARD_SLOT, Scene, is_retry
 from bot.domain.records import Work
 
 
@@ -34,12 +33,11 @@ def end_with_pull_request(plan: Plan, scene: Scene, by: float | None = None) -> 
     pull_request = scene.pull_request(plan.work.round)
     if pull_request is None:
         return
-    plan.update(pull_request=pull_request.number)
-    if pull_request.state == "merged":
-        # A merge beats all else: the issue closes in the same second, on either side of it.
-        plan.defer_to_authority("pull_request_merged")
-    elif pull_request.state == "closed" and (by is None or (pull_request.closed_at or 0) <= by):
-        plan.defer_to_authority("pull_request_closed")
+    has_left_draft = plan.work.has_left_draft or not pull_request.is_draft
+    plan.update(pull_request=pull_request.number, has_left_draft=has_left_draft)
+    if pull_request.state != "open" and (by is None or (pull_request.closed_at or 0) <= by):
+        is_merged = pull_request.state == "merged"
+        plan.defer_to_authority("pull_request_merged" if is_merged else "pull_request_closed")
 
 
 def recall_forgotten_round(plan: Plan, scene: Scene) -> None:
@@ -68,6 +66,8 @@ def recall_forgotten_round(plan: Plan, scene: Scene) -> None:
     plan.defer_to_authority("round_forgotten")
     for act in pending[: pending.index(ask) + 1]:
         plan.decision.handled[act.key] = "recalled"
+    if checkpoint and checkpoint.reason in (Reason.REVIEW, Reason.KEPT_AS_DRAFT, Reason.TAKEN_OVER):
+        plan.update(has_left_draft=True)
     if checkpoint and checkpoint.reason.state.is_terminal:
         end_with_pull_request(plan, scene)
         if plan.is_live:
@@ -83,7 +83,4 @@ def _ask_behind(scene: Scene, round_: int, asks: list[Act], on_card: str | None)
 
 
 def _asks_for_work(act: Act, scene: Scene) -> bool:
-    if act.kind == "commented":
-        command = parse_command(act.text)
-        return command is not None and command.name == "retry"
-    return act.kind == "labeled" and act.names_label(scene.label)
+    return is_retry(act) or (act.kind == "labeled" and act.names_label(scene.label))

@@ -4,6 +4,7 @@ import heapq
 from functools import cached_property
 
 from bot.domain import identities
+from bot.domain.commands import parse_command
 from bot.domain.config import BrokenConfig, Config
 from bot.domain.lifecycles import EffectState
 from bot.domain.markers import effect_of
@@ -11,6 +12,11 @@ from bot.domain.observations import Act, Observation, PullRequest
 from bot.domain.policy.plan import Plan
 
 CARD_SLOT = "card"
+
+
+def is_retry(act: Act) -> bool:
+    command = parse_command(act.text) if act.kind == "commented" else None
+    return command is not None and command.name == "retry"
 
 
 class Scene:
@@ -59,15 +65,14 @@ class Scene:
 
     @cached_property
     def acts(self) -> list[Act]:
-        """The issue's timeline, with the comments on the work's pull request merged in."""
-        work = self._plan.snapshot.work
-        if not work or not work.pull_request:
-            return self.timeline
-        pull_request = self.seen.pull_request(work.pull_request)
-        if not pull_request or not pull_request.comments:
-            return self.timeline
-        comments = self.seen.comments(work.pull_request)
-        return list(heapq.merge(self.timeline, comments, key=lambda act: act.at))
+        """The issue's timeline, with the comments on every round's pull request merged in."""
+        snapshot = self._plan.snapshot
+        known = [each.remote_id for each in snapshot.effects if each.kind == "pull_request"]
+        known += [snapshot.work.pull_request] if snapshot.work else []
+        # The timeline's links are what a ledger that was lost has to go by.
+        known += [act.act_id for act in self.timeline if act.kind == "linked"]
+        threads = [self.seen.comments(number) for number in sorted(set(filter(None, known)))]
+        return list(heapq.merge(self.timeline, *threads, key=lambda act: act.at))
 
     @cached_property
     def own_comments(self) -> dict[str, list[Act]]:

@@ -1,11 +1,12 @@
 """The task text as it stood when it was authorised."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 from bot.domain.commands import parse_command
 from bot.domain.inputs import Task
 from bot.domain.observations import Act
-from bot.domain.policy.scene import Scene
+from bot.domain.policy.scene import Scene, is_retry
 
 MAX_COMMENTS = 50
 MAX_COMMENT_CHARACTERS = 100_000
@@ -71,6 +72,15 @@ def _is_only_a_command(act: Act) -> bool:
     return len(act.text.split()) <= (3 if command.name == "approve" else 2)
 
 
+def title_may_have_changed(scene: Scene) -> bool:
+    """An outsider's issue changed in a way that nothing shows yet. It could be a rename."""
+    if scene.seen.can_write(scene.issue.author):
+        return False
+    shown = [max(act.at, act.updated_at) for act in scene.timeline]
+    shown += [revision.at for revision in scene.seen.revisions(scene.issue.node_id)]
+    return scene.issue.updated_at > max(shown)
+
+
 def read_task(scene: Scene, ask: str, label: str) -> Task | None:
     """None when GitHub no longer has the text that was authorised."""
     acts = scene.acts
@@ -82,7 +92,9 @@ def read_task(scene: Scene, ask: str, label: str) -> Task | None:
         if acts[index].kind == "labeled" and acts[index].names_label(label)
         if scene.is_by_writer(acts[index])
     )
-    labelled = next(labels, asked)
+    # With no label from a writer, their first retry is what authorised the text.
+    retries = (i for i, act in enumerate(acts) if is_retry(act) and scene.is_by_writer(act))
+    labelled = next(chain(labels, retries), asked)
     if labelled is None:
         return None
     reader = _Reader(scene, labelled, labelled if asked is None else asked)

@@ -1,5 +1,6 @@
 """The card's text: three lines for everyone, and the detail folded away."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -20,6 +21,7 @@ _CLAIM_CHARACTERS = 1_500
 _LISTED_ATTEMPTS = 10
 _LISTED_PATHS = 40
 _LISTED_CHECKS = 8
+_UNCHANGED_OR_REMOVED = re.compile(r"(?:^[- ].*\n?)+", re.MULTILINE)
 
 _OUTCOMES = {
     AttemptState.SUCCESS: "accepted",
@@ -103,17 +105,20 @@ def _listed(items: Sequence[str], most: int) -> str:
 
 
 def _diff(preview: Preview, issue: str) -> str:
-    diff = visible(redact(preview.diff))
+    # Added lines have passed the gate. Redacting them could hide code from whoever approves it.
+    diff = visible(_UNCHANGED_OR_REMOVED.sub(lambda lines: redact(lines[0]), preview.diff))
     files = _listed([span(path, 100) for path in preview.paths], _LISTED_PATHS)
     text = f"Files: {files}\n\n{block(head(diff.rstrip(), DIFF_CHARACTERS), 'diff')}"
     title = f"Diff of {len(preview.paths)} file{'s' * (len(preview.paths) != 1)}"
-    if preview.diff_is_whole and len(diff) <= DIFF_CHARACTERS:
-        return folded(title, text)
-    warning = (
-        "**The diff is too long to show in full.** "
-        f"The operator can print it with `jobcard diff {issue}`."
-    )
-    return f"{warning}\n\n{folded(title, text)}"
+    parts = []
+    if not preview.diff_is_whole or len(diff) > DIFF_CHARACTERS:
+        parts.append(
+            "**The diff is too long to show in full.** "
+            f"The operator can print it with `jobcard diff {issue}`."
+        )
+    if "\nBinary files " in diff:
+        parts.append("**It changes binary files, whose contents the diff does not show.**")
+    return "\n\n".join([*parts, folded(title, text)])
 
 
 def _history(attempts: Sequence[Attempt]) -> str:

@@ -25,7 +25,8 @@ def body(issue_number: int, attempt: Attempt, evidence: Evidence) -> str:
     assert attempt.artifact_version
     parts = [
         f"Closes #{issue_number}.",
-        f"A coding agent wrote this change. Jobcard's evidence for `{attempt.artifact_version}`:",
+        f"A coding agent wrote this change. Here is Jobcard's evidence for "
+        f"`{attempt.artifact_version}`; for a later commit, see its `Jobcard` check.",
         # A squash merge can copy this body into a commit, where code spans protect nothing.
         defuse(evidence_table(evidence)),
     ]

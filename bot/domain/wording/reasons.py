@@ -70,6 +70,13 @@ WORDING = {
         "CI",
         "reports, and Jobcard marks the pull request ready if all is well.",
     ),
+    Reason.MERGEABILITY: Wording(
+        "⏳",
+        "Checking for conflicts",
+        "GitHub is working out whether pull request {pull_request} merges cleanly.",
+        _US,
+        "marks it ready if it does.",
+    ),
     Reason.REVIEW: Wording(
         "✅",
         "Ready for review",
@@ -193,6 +200,13 @@ WORDING = {
         "Jobcard cannot reach the repository: {detail}.",
         "The repository's owner",
         "restores the App's installation.",
+    ),
+    Reason.ISSUE_HIDDEN: Wording(
+        "⛔",
+        "Paused",
+        "GitHub does not show Jobcard this issue.",
+        _US,
+        "keeps looking for a while, then takes it to be moved or deleted.",
     ),
     Reason.INTERNAL_ERROR: Wording(
         "⛔",

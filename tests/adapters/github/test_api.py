@@ -122,3 +122,12 @@ async def test_a_secondary_limit_that_names_no_wait_gets_a_minute_of_silence(ser
             await api.get(Token(), "/thing", {})
         assert 50 < caught.value.retry_after_seconds <= 60
     assert len(requests) == 1
+
+
+async def test_a_netrc_file_is_left_alone(serve, tmp_path, monkeypatch):
+    (tmp_path / "netrc").write_text("default login made-up password made-up\n")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    api, requests = await serve(lambda _: web.json_response({}))
+    await api.get(Token(), "/thing", {})
+
+    assert requests[0].headers["Authorization"] == "Bearer one"
