@@ -71,7 +71,8 @@ async def test_each_event_is_passed_on_before_the_next_exists(provider):
         await response.write(b"data: two\n\n")
         return response
 
-    reply = await (await provider(slowly)).post()
+    caller = await provider(slowly)
+    reply = await caller.post()
     assert await reply.content.readuntil(b"\n\n") == b"data: one\n\n"
     assert time.monotonic() <= caller.gateway.last_active()
     first_was_read.set()
