@@ -9,11 +9,17 @@ from unittest.mock import patch
 from bot.cli import storage, wiring
 from bot.cli.process import configure_logging, stop_signal
 from bot.cli.settings import Settings, load
-from bot.services import service
+from bot.services import service, worker
 from bot.services.publisher import Publisher
 from lab.drill.messages import News, Order
 from lab.drill.naive import NaivePublisher
-from lab.drill.switches import Switchboard, switched_ledger, switched_publisher, switched_worker
+from lab.drill.switches import (
+    Switchboard,
+    switched_execution,
+    switched_ledger,
+    switched_publisher,
+    switched_worker,
+)
 from lab.drill.trials import Side
 
 # At the App's own pace, the idle polling of this many processes would crowd out their work.
@@ -34,6 +40,7 @@ def run_child(order: Order, channel: socket.socket) -> None:
         patch.object(storage, "Ledger", switched_ledger(board)),
         patch.object(wiring, "Publisher", switched_publisher(board, publisher)),
         patch.object(wiring, "Worker", switched_worker(board, settings.data_dir)),
+        patch.object(worker, "Execution", switched_execution(board)),
     ):
         asyncio.run(_serve(settings, order, board))
 

@@ -9,13 +9,13 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from bot.domain.artifacts import Artifact, Candidate
+from bot.domain.artifacts import Candidate
 from bot.domain.effects import EditComment, PostComment, Receipt, Request
-from bot.domain.records import Verification
 from bot.ledger.attempts import Claim, Ending
 from bot.ledger.database import Ledger, LedgerUnavailableError, Transaction
 from bot.ledger.outbox import Taken
-from bot.ports import RepositoryView
+from bot.ports import RepositoryView, Workspace
+from bot.services.execution import Execution
 from bot.services.publisher import Outcome, Publisher
 from bot.services.worker import Worker
 from lab.drill.messages import News, Report
@@ -144,18 +144,21 @@ def switched_worker(board: Switchboard, data_dir: Path) -> type[Worker]:
             await watching_the_agent(held, super().handle(held))
             board.finish(held.attempt.attempt_id)
 
-        async def _briefing(self, held: Claim) -> str:
-            board.tell(News.AGENT_STARTED)
-            return await super()._briefing(held)
-
-        async def _submit(self, held: Claim, candidate: Candidate | None, words: str) -> Any:
-            await board.reach(Point.CANDIDATE_SEALED, held.attempt.attempt_id)
-            return await super()._submit(held, candidate, words)
-
-        async def _judge(
-            self, held: Claim, artifact: Artifact, gate: Verification | None
-        ) -> Ending:
-            await board.reach(Point.CANDIDATE_STORED, held.attempt.attempt_id)
-            return await super()._judge(held, artifact, gate)
-
     return SwitchedWorker
+
+
+def switched_execution(board: Switchboard) -> type[Execution]:
+    class SwitchedExecution(Execution):
+        async def _run_agent(self, workspace: Workspace) -> Any:
+            board.tell(News.AGENT_STARTED)
+            return await super()._run_agent(workspace)
+
+        async def _submit(self, candidate: Candidate | None, words: str, title: str) -> Any:
+            await board.reach(Point.CANDIDATE_SEALED, self._held.attempt.attempt_id)
+            return await super()._submit(candidate, words, title)
+
+        async def _judge(self, stored: Any) -> Ending:
+            await board.reach(Point.CANDIDATE_STORED, self._held.attempt.attempt_id)
+            return await super()._judge(stored)
+
+    return SwitchedExecution

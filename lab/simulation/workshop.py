@@ -1,15 +1,17 @@
 """The three simulated ports: git, workspaces and the agent, on the stand-in's in-memory git."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 
 from adapters.git.push import TRANSIENT
+from adapters.prices import PriceList
+from bot.cli.settings import AgentSettings
 from bot.domain.artifacts import ABSENT_MODE, Artifact, Candidate, Change, Signature, SizeLimits
-from bot.domain.runs import AgentRun, Run, RunLimits
-from bot.ports import InfrastructureError, Job, PushResult, Remote, Workspace
-from bot.services.worker import Workshop
+from bot.domain.runs import AgentRun, Report, Run, RunLimits, Setup
+from bot.ports import Assignment, InfrastructureError, Job, PushResult, Remote, Workspace
+from bot.services.workshop import Workshop
 from lab.github import ConnectionLost
 from lab.github.git import trees
 from lab.github.git.direct import push_with_lease
@@ -28,6 +30,7 @@ BROKEN = "broken"
 _AGENTS = {"fixes": 14, "breaks": 2, "crashes": 1, "idles": 0.5, "trespasses": 1, "provider": 0.5}
 # The stand-in's answer to a fetch that it would have served from a repository on disk.
 _WOULD_SERVE = 501
+_CAPS = AgentSettings.model_construct().caps
 
 
 def file_of(issue: int | None) -> str:
@@ -39,7 +42,17 @@ def make_workshop(
 ) -> Workshop:
     git, limits = SimulatedGit(stage, network), RunLimits(LEASE.period_seconds)
     workspaces = _Workspaces(stage, git, pause, checks)
-    return Workshop(_Agent(stage, pause, checks), git, workspaces, limits, limits, SizeLimits())
+    return Workshop(
+        agent=_Agent(stage, pause, checks),
+        git=git,
+        workspaces=workspaces,
+        agent_limits=limits,
+        verify_limits=limits,
+        sizes=SizeLimits(),
+        caps=_CAPS,
+        prices=PriceList(""),
+        transcript_quota_bytes=1024,
+    )
 
 
 def _candidate(store: GitStore, base: str, commit: str) -> Candidate | None:
@@ -98,6 +111,8 @@ class SimulatedGit:
 
 
 class _Checkout:
+    notes: Sequence[str] = ()
+
     def __init__(self, stage: Stage, pause: Pause, checks: AuthorityChecks, base: str) -> None:
         self._stage = stage
         self._commit = base
@@ -119,18 +134,12 @@ class _Checkout:
             self._checks.passed.add(self._commit)
         return Run("exited", int(fails), "", 1)
 
-    async def finish_setup(self) -> None:
-        self.edits.clear()
-
     async def seal(self, message: str, author: Signature, limits: SizeLimits) -> Candidate | None:
         repository = self._stage.repository
         github = self._stage.github
         commit = github.create_commit(repository.full_name, self._commit, self.edits, message)
         self._checks.tasks[commit] = self.task
         return _candidate(repository.git, self._commit, commit)
-
-    async def apply(self, artifact: Artifact) -> None:
-        self._commit = artifact.commit
 
 
 class _Workspaces:
@@ -143,9 +152,11 @@ class _Workspaces:
         self._check_out = partial(_Checkout, stage, pause, checks)
 
     @asynccontextmanager
-    async def open(self, remote: Remote, base: str) -> AsyncIterator[Workspace]:
+    async def open(
+        self, remote: Remote, base: str, setup: Setup, artifact: Artifact | None = None
+    ) -> AsyncIterator[Workspace]:
         await self._git.fetch(remote)
-        yield self._check_out(base)
+        yield self._check_out(artifact.commit if artifact else base)
 
 
 class _Agent:
@@ -156,9 +167,9 @@ class _Agent:
         self._pause = pause
         self._checks = checks
 
-    async def work(self, workspace: Workspace, task: str, limits: RunLimits) -> AgentRun:
+    async def work(self, workspace: Workspace, assignment: Assignment) -> AgentRun:
         assert isinstance(workspace, _Checkout)
-        stage, job = self._stage, running_job()
+        stage, job, task = self._stage, running_job(), assignment.task
         kind = "fixes" if stage.is_calm else stage.pick(_AGENTS)
         stage.journal.note(job.name, f"the agent starts ({kind})")
         stage.journal.count("Agents", kind)
@@ -173,4 +184,6 @@ class _Agent:
         if kind == "trespasses":
             workspace.edits[stage.random.choice((WORKFLOW, ".github/dependabot.yml"))] = "mine"
         run = Run("exited", int(kind in ("crashes", "provider")), "", 1)
-        return AgentRun(run, "All tests pass.", "overloaded" if kind == "provider" else None)
+        return AgentRun(
+            run, Report(summary="All tests pass."), "overloaded" if kind == "provider" else None
+        )
