@@ -6,7 +6,7 @@ DEV := .venv/.dev-installed
 TOOLS := tests/tools/node_modules/.installed
 SDISTS := tests/tools/sdists/.downloaded
 
-.PHONY: demo test simulate lint format demo-system test-system
+.PHONY: demo test test-agents test-projects simulate lint format demo-system test-system
 .NOTPARALLEL:
 .SILENT:
 
@@ -16,8 +16,16 @@ demo: demo-system $(RUNTIME)
 test: test-system $(TOOLS) $(SDISTS) lint
 	$(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=8 $(ARGS)
 
+test-agents: test-system $(TOOLS) $(DEV)
+	scripts/install-agents
+	$(BIN)/pytest --quiet tests/agents $(ARGS)
+
+test-projects: test-system $(DEV)
+	scripts/install-test-projects
+	$(BIN)/pytest --quiet tests/projects $(ARGS)
+
 simulate: $(RUNTIME)
-	$(BIN)/python -m lab.simulation --seeds 2000 $(ARGS)
+	$(BIN)/python -m lab.simulation --seeds 2000 --jobs $$(nproc) $(ARGS)
 
 lint: $(DEV)
 	scripts/quietly $(BIN)/ruff check

@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import pytest
 from pydantic import SecretStr
 
+from bot.domain.budget import LEAST_OUTPUT_TOKENS
 from bot.domain.usage import Call, Usage
 from bot.ledger import spending
 from bot.ports import CallRefusedError
@@ -82,6 +83,7 @@ async def test_issues_share_a_cap_and_wait_for_it_to_renew(world, model, cap, re
     await start(world, model, f"{CALL} && {FIXES}", **{cap: 0.05})
     await world.label_issue()
     await world.label_issue()
+    await world.wait(3)
     assert await world.standing() == ("eligible", "budget_renewal")
     assert f"starts again at {renewal:%Y-%m-%d} 00:00 UTC" in await world.card()
     assert len(model.usages) == 1
@@ -100,7 +102,7 @@ async def test_a_model_with_no_price_is_never_free(world, model):
     world.settings.work_tokens = 10_000
     await world.restart()
     await world.say("/jobcard retry")
-    assert 8_000 <= model.served.tokens <= 10_000
+    assert 10_000 - 2 * LEAST_OUTPUT_TOKENS <= model.served.tokens <= 10_000
     assert "of 10,000 tokens, at no known price" in await world.card()
 
 

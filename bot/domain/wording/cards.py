@@ -158,7 +158,7 @@ def _history(ended: Sequence[Attempt]) -> str:
     lines = []
     for attempt in ended[-_LISTED_ATTEMPTS:]:
         commit = f" `{attempt.artifact_version[:7]}`" if attempt.artifact_version else ""
-        why = f": {span(attempt.summary)}" if attempt.summary else ""
+        why = f": {span(defuse(attempt.summary))}" if attempt.summary else ""
         lines.append(f"- Run {attempt.number}{commit}, {_OUTCOMES[attempt.state]}{why}")
     parts = ["\n".join(lines)]
     if noisy := next((each for each in reversed(ended) if each.output), None):
