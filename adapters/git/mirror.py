@@ -3,9 +3,10 @@
 import asyncio
 import fcntl
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from adapters.git.candidates import read_candidate
 from adapters.git.directories import disk_errors_as_infrastructure, locked, remove, wait_for_lock
@@ -18,6 +19,8 @@ from bot.ports import InfrastructureError, PushResult, Remote, UnusableTreeError
 FETCH_SECONDS = 1800
 COMMIT_ID = re.compile(r"[0-9a-f]{40}")
 REMOTE_FAILURE = re.compile(r"unable to access|could not read Username|not our ref|not found")
+
+Result = TypeVar("Result")
 
 
 class Mirrors:
@@ -55,7 +58,10 @@ class Mirrors:
         if await self._holds(remote, commit):
             return
         async with locked(self._git_dir(remote).parent):
-            if await self._holds(remote, commit):
+            # Whoever had the lock may have just fetched it.
+            if (self._git_dir(remote) / _ref_for(commit)).exists() and await self._holds(
+                remote, commit
+            ):
                 return
             try:
                 await self._download(remote, commit)
@@ -68,6 +74,19 @@ class Mirrors:
         """After a failure to read: discard the mirror if it is damaged, and say so."""
         async with locked(self._git_dir(remote).parent):
             return await self._drop_if_damaged(remote)
+
+    async def healing(
+        self, remote: Remote, commits: Iterable[str], action: Callable[[], Awaitable[Result]]
+    ) -> Result:
+        """If git fails in `action` because the mirror is damaged, fetch again and repeat it."""
+        try:
+            return await action()
+        except GitError:
+            if not await self.repair(remote):
+                raise
+        for commit in commits:
+            await self.fetch(remote, commit)
+        return await action()
 
     async def push(
         self, remote: Remote, artifact: Artifact, branch: str, expected: str | None
@@ -116,7 +135,8 @@ class Mirrors:
     async def _download(self, remote: Remote, commit: str) -> None:
         git = self.git(remote)
         await asyncio.to_thread(_remove_debris, self._git_dir(remote))
-        await git.create()
+        if not (self._git_dir(remote) / "HEAD").exists():
+            await git.create()
         await git.run(
             *("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"),
             *("--", remote.url, f"+{commit}:{_ref_for(commit)}"),

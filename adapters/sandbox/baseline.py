@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from adapters.git.runner import GitError, GitRunner, GitTimeoutError
-from adapters.sandbox.trusted import Trusted
+from adapters.sandbox.trusted import BASELINE, TRUSTED, Trusted
 from bot.domain.artifacts import SUBMODULE_MODE
 from bot.ports import UnusableTreeError
 
@@ -14,6 +14,14 @@ from bot.ports import UnusableTreeError
 UNREADABLE = ("Permission denied", "could not open directory", "File name too long")
 HOST_TROUBLE = ("No space left", "quota exceeded", "Input/output error", "Out of memory")
 IGNORED_PATH = "Ignoring path "
+# Entries that the baseline's index is yet to take in. Rewriting a large index is slow, and a
+# workspace that is never sealed has no need of it.
+PENDING = f"{TRUSTED}/pending-baseline"
+CATCH_UP = f"""
+[ -f {PENDING} ] || exit 0
+GIT_DIR={BASELINE} git update-index -z --index-info <{PENDING}
+rm {PENDING}
+"""
 NO_OBJECT = b"0" * 40
 # A nested repository may have no commit, and is refused anyway: any id will do.
 SOME_OBJECT = b"1" * 40
@@ -37,6 +45,7 @@ def nul_terminated(lines: Iterable[bytes | str]) -> bytes:
 
 
 async def find_touched(trusted: Trusted) -> Touched:
+    await trusted.script(CATCH_UP)
     with blaming_the_files():
         await trusted.baseline.run("update-index", "-q", "--refresh")
     fields = await _list(trusted, "diff-files", "--name-status", "--ignore-submodules=dirty")

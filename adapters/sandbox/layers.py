@@ -31,6 +31,11 @@ class Layer:
             return (self.overlay.lower / name).lstat()
         return (self.directory / name).lstat()
 
+    def was_made_with(self, path: str) -> bool:
+        """Whether the checkout had something there, before anything was written to the layer."""
+        directory = self.overlay.lower if self.overlay else self.directory
+        return os.path.lexists(directory / FILES_PART / path)
+
     def reopen(self) -> None:
         """A program may have closed these, and then no sandbox could start in them."""
         with disk_errors_as_infrastructure():

@@ -13,7 +13,7 @@ from adapters.sandbox.checkout import Checkout, Surroundings
 from adapters.sandbox.environment import Environment
 from adapters.sandbox.inputs import outdates
 from adapters.sandbox.layers import copied_layer, empty_layer, overlay_layer
-from adapters.sandbox.switching import switch
+from adapters.sandbox.switching import PROGRAMS_INDEX, switch
 from bot.domain.artifacts import Artifact
 from bot.domain.runs import Setup
 
@@ -23,16 +23,17 @@ async def layer_on(cached: Cached, surroundings: Surroundings, *, overlays: bool
     if overlays:
         return Checkout(overlay_layer(cached.directory, directory), surroundings)
     checkout = Checkout(await copied_layer(cached.directory, directory), surroundings)
-    # The index knows files by inode and time of change, which no copy keeps.
-    async with checkout.trusted() as trusted:
+    # An index knows files by inode and time of change, which no copy keeps.
+    async with checkout.trusted(writes_files=True) as trusted:
         await mark_baseline(trusted)
+        await trusted.commits.run("update-index", "-q", "--refresh", environment=PROGRAMS_INDEX)
     return checkout
 
 
 async def prepare_base(checkout: Checkout, cached: Cached, base: str) -> None:
     if cached.environment.commit != base:
         async with checkout.trusted(writes_files=True) as trusted:
-            await switch(trusted, cached.environment, base, cached.changes)
+            await switch(trusted, checkout.layer, cached.environment, base, cached.changes)
 
 
 async def prepare_artifact(
@@ -47,7 +48,13 @@ async def prepare_artifact(
         if changes is not None and not await asyncio.to_thread(
             outdates, changes, setup, environment
         ):
-            await switch(trusted, environment, artifact.commit, [*environment.rewritten, *changes])
+            await switch(
+                trusted,
+                checkout.layer,
+                environment,
+                artifact.commit,
+                [*environment.rewritten, *changes],
+            )
             return checkout, environment
 
     # Built in the workspace's own scratch space, and gone with it.
@@ -56,7 +63,9 @@ async def prepare_artifact(
     environment = await build_on_artifact(checkout, artifact, setup, environment.reached_hosts)
     if environment.rewritten:
         async with checkout.trusted(writes_files=True) as trusted:
-            await switch(trusted, environment, artifact.commit, environment.rewritten)
+            await switch(
+                trusted, checkout.layer, environment, artifact.commit, environment.rewritten
+            )
     return checkout, environment
 
 

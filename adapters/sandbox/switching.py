@@ -1,13 +1,15 @@
 """Moves a checkout to another commit, at a cost that goes by the difference between the two."""
 
+import asyncio
 import os
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
 from adapters.git.candidates import Entry
-from adapters.sandbox.baseline import Touched, nul_terminated, stage
+from adapters.sandbox.baseline import PENDING, Touched, nul_terminated, stage
 from adapters.sandbox.environment import Environment
+from adapters.sandbox.layers import Layer
 from adapters.sandbox.trusted import BASELINE, COMMITS, TRUSTED, Trusted
 from adapters.sandbox.userland import CHECKOUT
 
@@ -19,23 +21,30 @@ CLOCK_SLACK_SECONDS = 0.1
 
 POINT_HEAD = f"""
 echo "$1" >.git/refs/heads/jobcard
-cp -Rf {COMMITS}/objects/pack .git/objects/
+for pack in {COMMITS}/objects/pack/*; do [ ! -f "$pack" ] || cp -f "$pack" .git/objects/pack; done
 """
-# Git reads again each file that is as new as its index, but these are known to be right.
-VOUCH_FOR_INDEXES = f"touch .git/index {BASELINE}/index"
+# Git reads again each file that is as new as its index, which may be thousands.
+VOUCH_FOR_INDEX = "touch .git/index"
 # An index of only the entries on standard input. Git, unlike rm or cp, follows no link.
 SMALL_INDEX = f"""
 export GIT_INDEX_FILE={TRUSTED}/switching-index
 git update-index -z --index-info
 """
-REMOVE = f"{SMALL_INDEX} git read-tree --reset -u {EMPTY_TREE}"
-WRITE = f"{SMALL_INDEX} git checkout-index --force --all"
+REMOVE = f"""{SMALL_INDEX}
+git ls-files -z --stage | sed -z 's/^[0-7]*/0/' >>{PENDING}
+git read-tree --reset -u {EMPTY_TREE}
+"""
+WRITE = f"""{SMALL_INDEX}
+git checkout-index --force --all
+git ls-files -z | GIT_DIR={BASELINE} git update-index -z --info-only --stdin
+git ls-files -z --stage >>{PENDING}
+"""
 CLEAN = "GIT_INDEX_FILE=.git/index xargs -0 git --literal-pathspecs clean -fxq --"
 SET_TIME = 'xargs -0 touch -h -d "@$1" --'
 
 
 async def switch(
-    trusted: Trusted, environment: Environment, commit: str, changes: Sequence[Entry]
+    trusted: Trusted, layer: Layer, environment: Environment, commit: str, changes: Sequence[Entry]
 ) -> None:
     """Whatever `setup` left at the changed paths gives way."""
     removed = [entry for entry in changes if entry.status == "deleted"]
@@ -46,9 +55,9 @@ async def switch(
     )
     is_too_soon = time.time() < environment.fresh_from + CLOCK_SLACK_SECONDS
 
-    await trusted.script(POINT_HEAD + VOUCH_FOR_INDEXES, commit)
+    await trusted.script(POINT_HEAD + VOUCH_FOR_INDEX, commit)
     # Bytecode can be made to never check its source, or to stand in for one that is gone.
-    if environment.fresh_from and (bytecode := _bytecode_of(changes)):
+    if bytecode := await asyncio.to_thread(_bytecode_of, changes, layer):
         await trusted.script(CLEAN, stdin=nul_terminated(bytecode))
     if removed:
         lines = (f"{entry.old_mode} {entry.old_id}\t{entry.path}" for entry in removed)
@@ -61,9 +70,9 @@ async def switch(
         paths = nul_terminated(f"./{entry.path}" for entry in written)
         await trusted.script(SET_TIME, str(environment.fresh_from), stdin=paths)
     await stage(trusted.commits, touched, PROGRAMS_INDEX, "--info-only")
-    await stage(trusted.baseline, touched, {}, "--info-only")
 
 
-def _bytecode_of(changes: Iterable[Entry]) -> set[str]:
+def _bytecode_of(changes: Iterable[Entry], layer: Layer) -> list[str]:
     sources = [PurePosixPath(entry.path) for entry in changes if entry.path.endswith(".py")]
-    return {path for name in sources for path in (f"{name}c", f"{name.parent}/__pycache__")}
+    places = {path for name in sources for path in (f"{name}c", f"{name.parent}/__pycache__")}
+    return list(filter(layer.was_made_with, places))

@@ -35,7 +35,7 @@ class Trusted:
         self.baseline = SandboxedGit(shell, BASELINE)
 
     async def script(self, script: str, *arguments: str, stdin: bytes = b"") -> None:
-        """Shell commands that write to the checkout. Git in them uses COMMITS."""
+        """Shell commands that must succeed. Git in them uses COMMITS."""
         argv = ["/bin/sh", "-ec", script, "checkout", *arguments]
         environment = {**UNCONFIGURED, **self.commits.location}
         try:

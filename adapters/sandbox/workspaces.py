@@ -1,13 +1,13 @@
 """Throw-away checkouts, each with a home directory, that programs reach only in a sandbox."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from adapters.git.directories import disk_errors_as_infrastructure
 from adapters.git.mirror import Mirrors
-from adapters.git.runner import GitError
 from adapters.sandbox.bubblewrap import make_writable_directory
 from adapters.sandbox.cache import EnvironmentCache
 from adapters.sandbox.checkout import Checkout, Surroundings
@@ -22,28 +22,25 @@ from bot.ports import Job, Remote
 DEFAULT_QUOTA_BYTES = 50 * 1024**3
 
 
+@dataclass
 class SandboxWorkspace:
-    def __init__(
-        self,
-        checkout: Checkout,
-        sealer: Sealer,
-        notes: Sequence[str],
-        fetch_base: Callable[[], Awaitable[None]],
-    ) -> None:
-        self.notes = notes
-        self._checkout = checkout
-        self._sealer = sealer
-        # The checkout borrows its objects from the mirror, which a person may delete at any time.
-        self._fetch_base = fetch_base
+    notes: Sequence[str]
+    _checkout: Checkout
+    _sealer: Sealer
+    # The checkout borrows its objects from the mirror, which a person may delete at any time.
+    _mirrors: Mirrors
+    _remote: Remote
+    _base: str
 
     async def run(self, job: Job) -> Run:
         if not self._checkout.surroundings.objects.is_dir():
-            await self._fetch_base()
+            await self._mirrors.fetch(self._remote, self._base)
         return await self._checkout.run(job)
 
     async def seal(self, message: str, author: Signature, limits: SizeLimits) -> Candidate | None:
-        await self._fetch_base()
-        return await self._sealer.seal(message, author, limits)
+        await self._mirrors.fetch(self._remote, self._base)
+        seal = partial(self._sealer.seal, message, author, limits)
+        return await self._mirrors.healing(self._remote, [self._base], seal)
 
 
 class SandboxWorkspaces:
@@ -81,14 +78,7 @@ class SandboxWorkspaces:
             scratch = await stack.enter_async_context(store.scratch())
             surroundings = self._surroundings(scratch, self._mirrors.objects(remote))
             prepare = partial(self._prepare, remote, base, setup, artifact, surroundings, held)
-            try:
-                workspace = await prepare()
-            except GitError:
-                if not await self._mirrors.repair(remote):
-                    raise
-                for commit in commits:
-                    await self._mirrors.fetch(remote, commit)
-                workspace = await prepare()
+            workspace = await self._mirrors.healing(remote, commits, prepare)
             await store.trim(self._quota_bytes)
             yield workspace
 
@@ -124,5 +114,4 @@ class SandboxWorkspaces:
         else:
             await prepare_base(checkout, cached, base)
         sealer = Sealer(checkout, environment, base, artifact.commit if artifact else base)
-        fetch_base = partial(self._mirrors.fetch, remote, base)
-        return SandboxWorkspace(checkout, sealer, environment.notes, fetch_base)
+        return SandboxWorkspace(environment.notes, checkout, sealer, self._mirrors, remote, base)

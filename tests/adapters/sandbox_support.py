@@ -44,7 +44,8 @@ class Project:
         ).strip()
 
     def commit(self, script):
-        self.head = self.sh(f"{script}\ngit add -A; git commit -qm change; git rev-parse HEAD")
+        printed = self.sh(f"{script}\ngit add -A; git commit -qm change; git rev-parse HEAD")
+        self.head = printed.split()[-1]
         return self.head
 
 

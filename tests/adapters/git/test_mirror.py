@@ -54,6 +54,13 @@ async def test_a_damaged_mirror_heals(damage, mirrors, project, opened):
         assert await sh(workspace, "cat README") == "hello"
 
 
+async def test_damage_that_a_cached_checkout_hides_heals_at_sealing(attempt, mirrors, project):
+    await attempt("true")
+    blob = project.sh("git rev-parse HEAD:README")
+    (mirrors.objects(project.remote) / blob[:2] / blob[2:]).unlink()
+    assert "-hello" in (await attempt("echo fix >README")).diff
+
+
 @pytest.mark.parametrize("commit", ["1" * 40, "--upload-pack=true", "main"])
 async def test_an_unknown_commit_is_an_error(commit, mirrors, project):
     with pytest.raises(InfrastructureError):

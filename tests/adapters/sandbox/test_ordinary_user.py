@@ -7,7 +7,10 @@ from pathlib import Path
 
 from tests.adapters.sandbox_support import ROOT
 
-STORIES = "userland or of_the_host or cancelling or killed or private or intact or real_claude"
+STORIES = (
+    "userland or of_the_host or cancelling or killed or private or intact or real_claude"
+    " or (newer_base and overlays) or least_recently"
+)
 # Root in a container may not mount until it has a user namespace.
 WITH_NAMESPACES = """
 import os, sys
@@ -26,7 +29,7 @@ def open_view_of_the_host():
     """A private mount namespace in which anyone can reach this checkout and its Python."""
     argv = [sys.executable, "-c", WITH_NAMESPACES]
     argv += ["bwrap", "--dev-bind", "/", "/", "--perms", "1777", "--tmpfs", "/tmp"]
-    needed = sorted({ROOT, Path(sys.prefix), Path(sys.base_prefix)})
+    needed = sorted({ROOT, Path(sys.prefix).resolve(), Path(sys.base_prefix)})
     closed = {up for path in needed for up in path.parents if not up.stat().st_mode & 0o001}
     for directory in sorted(closed):
         argv += ["--tmpfs", str(directory)]
