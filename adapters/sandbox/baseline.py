@@ -1,11 +1,13 @@
 """Tells what programs have changed in a checkout, from an index of the files as they were."""
 
+import asyncio
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from adapters.git.runner import GitError, GitRunner, GitTimeoutError
+from adapters.sandbox.layers import Layer
 from adapters.sandbox.trusted import BASELINE, TRUSTED, Trusted
 from bot.domain.artifacts import SUBMODULE_MODE
 from bot.ports import UnusableTreeError
@@ -59,11 +61,15 @@ async def find_touched(trusted: Trusted) -> Touched:
     )
 
 
-async def mark_baseline(trusted: Trusted) -> Touched:
+async def mark_baseline(trusted: Trusted, layer: Layer) -> Touched:
     """From now on, the files as they stand count as unchanged. Returns what had changed."""
     touched = await find_touched(trusted)
+    links = await asyncio.to_thread(set, filter(layer.has_link, touched.written))
+    files = [path for path in touched.written if path not in links]
     with blaming_the_files():
-        await stage(trusted.baseline, replace(touched, repositories=[]), {}, "--info-only")
+        await stage(trusted.baseline, Touched(touched.removed, files), {}, "--info-only")
+        # Git compares a file with its hash, but a link with its stored object.
+        await stage(trusted.baseline, Touched([], sorted(links)), {})
     return touched
 
 

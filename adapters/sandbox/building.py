@@ -103,7 +103,7 @@ class _Builder:
             if self._artifact:
                 await trusted.commits.import_pack(self._artifact.pack)
             await trusted.script(CHECK_OUT, commit)
-            await mark_baseline(trusted)
+            await mark_baseline(trusted, self._checkout.layer)
             environment = Environment(commit, await notes_on(trusted.commits))
         if not self._setup.commands:
             return environment
@@ -138,7 +138,7 @@ class _Builder:
         return SetupFailedError(command, run, is_on_candidate=self._artifact is not None)
 
     async def _take_stock(self, trusted: Trusted, environment: Environment) -> Environment:
-        touched = await mark_baseline(trusted)
+        touched = await mark_baseline(trusted, self._checkout.layer)
         ignored = await list_ignored(trusted)
         await trusted.script(CREATE_DOT_GIT, environment.commit)
         tracked = await list_entries(

@@ -1,6 +1,7 @@
 """Where a workspace's files lie on the host: in a directory, or in an overlay on a cached one."""
 
 import os
+import stat
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +31,12 @@ class Layer:
         if self.overlay and not os.path.lexists(self.directory / name):
             return (self.overlay.lower / name).lstat()
         return (self.directory / name).lstat()
+
+    def has_link(self, path: bytes) -> bool:
+        try:
+            return stat.S_ISLNK(self.lstat(path).st_mode)
+        except OSError:
+            return False
 
     def was_made_with(self, path: str) -> bool:
         """Whether the checkout had something there, before anything was written to the layer."""

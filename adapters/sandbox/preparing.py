@@ -25,7 +25,7 @@ async def layer_on(cached: Cached, surroundings: Surroundings, *, overlays: bool
     checkout = Checkout(await copied_layer(cached.directory, directory), surroundings)
     # An index knows files by inode and time of change, which no copy keeps.
     async with checkout.trusted(writes_files=True) as trusted:
-        await mark_baseline(trusted)
+        await mark_baseline(trusted, checkout.layer)
         await trusted.commits.run("update-index", "-q", "--refresh", environment=PROGRAMS_INDEX)
     return checkout
 

@@ -162,12 +162,12 @@ async def test_files_that_cannot_become_a_candidate_say_why(script, complaint, a
 
 SETUP = """
 mkdir env build; seq 5 | (cd env; xargs touch); touch generated build/output
-echo configured >>README; rm numbers.txt; git init -q vendored
+echo configured >>README; rm numbers.txt; git init -q vendored; ln -s env link
 """
 
 
 async def test_what_setup_did_stays_on_disk_but_out_of_the_candidate(attempt):
-    looks = "test -f env/1; grep -q configured README; touch generated; rm -r env"
+    looks = "test -f env/1; grep -q configured README; touch -hd @0 generated link; rm -r env"
     assert await attempt(looks, setup=SETUP, files=1) is None
 
 
