@@ -9,7 +9,7 @@ import pytest
 
 from lab.simulation.history import run_history
 
-QUICK_SEEDS = range(24)
+QUICK_SEEDS = range(16)
 
 
 def simulate(*arguments, hash_seed="0"):

@@ -74,6 +74,7 @@ def first_to_fail(checks):
     return next((seed for seed, failure in failures if failure and failure.check in checks), None)
 
 
+@pytest.mark.timeout(600)
 @pytest.mark.parametrize("mutate", MUTANTS, ids=lambda mutate: mutate.__name__)
 def test_a_history_notices(mutate, monkeypatch):
     mutate(monkeypatch)

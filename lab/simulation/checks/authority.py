@@ -53,9 +53,7 @@ class AuthorityChecks:
             self._stage.journal.exempt("ended_since_last_look")
 
     def commit_is_pushed(self, job: Job, commit: str) -> None:
-        stage, task = self._stage, self.tasks.get(commit)
-        if task is None:
-            return  # A person's own commit, which the App built on.
+        stage, task = self._stage, self.tasks.get(commit, "")
         if stage.has_verify and commit not in self.passed:
             self._fail("verified", f"{commit:.7} was pushed, and the tests never passed on it")
         for change in trees.changes_in(stage.repository.git, commit):
