@@ -14,9 +14,12 @@ import pytest
 import protocols
 from lab.drill.trials import load_faults
 
-# The real command, on part of what faults.yaml lists.
+# The real command, on part of what faults.yaml lists. It keeps to one core, or its many processes
+# would starve the tests that run beside it.
 ON_A_PART = """
-import json, sys, protocols
+import json, os, sys, protocols
+cores = sorted(os.sched_getaffinity(0))
+os.sched_setaffinity(0, [cores[int(os.getenv("PYTEST_XDIST_WORKER", "gw0")[2:]) % len(cores)]])
 from bot.cli.main import app
 faults, part = protocols.load("faults"), json.loads(sys.argv.pop(1))
 faults["points"] = [point for point in faults["points"] if point in part]

@@ -1,6 +1,9 @@
 """Plain `jobcard serve` processes, with no switches in them. The ledger's clock is the judge."""
 
 import asyncio
+import os
+import re
+import signal
 import sys
 
 import pytest
@@ -38,16 +41,23 @@ class Fleet:
         )
         self.processes.append(process)
         await process.stderr.readuntil(b" ready ")
-        return process
+        return process, re.search(r"http\S+/webhook", (await process.stderr.readline()).decode())[0]
 
     async def start_work(self, lease_seconds):
         """Returns a process that is running the agent and sending the card. Another stands by."""
-        await Person.at(self.github, "maintainer").open_issue("Wrong answer", labels=["jobcard"])
+        (first, self.github.webhook_url), (standby, _) = await asyncio.gather(
+            self.serve(lease_seconds), self.serve(lease_seconds)
+        )
+        # Stopped, it cannot take the work. Our transaction keeps it from holding SQLite's lock.
+        async with self.ledger.transaction():
+            standby.send_signal(signal.SIGSTOP)
+            await asyncio.to_thread(os.waitid, os.P_PID, standby.pid, os.WSTOPPED)
         sending = self.github.faults.hold("POST", "*/comments", "before")
-        first = await self.serve(lease_seconds)
+        await Person.at(self.github, "maintainer").open_issue("Wrong answer", labels=["jobcard"])
         await sending.arrived.wait()
         await self.until(lambda dossier: dossier.attempts)
-        await self.serve(lease_seconds)
+        standby.send_signal(signal.SIGCONT)
+        self.github.webhook_url = None
         return first
 
     async def until(self, look):
