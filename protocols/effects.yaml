@@ -25,7 +25,7 @@ pull_request:
 check_run:
   perform: post a completed check run whose external id is the effect's id
   look_up: one of the App's check runs on the commit has that external id
-  # GitHub shows only the latest run of a name, and both would say the same.
+  # A second run cannot be deleted. It says the same, and GitHub shows only the latest of a name.
   resend: converged
   max_failures: 8
   gates_work: true

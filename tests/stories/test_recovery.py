@@ -184,3 +184,20 @@ async def test_work_starts_even_when_a_look_takes_longer_than_a_sweep(world, mon
     await world.process.scheduler.step()
 
     assert await world.process.worker.claim()
+
+
+async def test_a_look_that_wakes_long_after_its_lease_still_plans_the_next(world):
+    await world.start()
+    looks = world.process.scheduler
+    await world.label_issue(by=world.outsider)
+    await world.maintainer.unlabel(world.number, "jobcard")
+    await world.github.flush()
+    frozen = await looks.claim()
+    await world.say("/jobcard status")
+    await world.wait(200)
+    world.faults.drop_webhooks(times=None)
+    await world.maintainer.label(world.number, "jobcard")
+    await looks.handle(frozen)
+    await world.settle()
+
+    assert len(world.tasks) == 2
