@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, case, func, select, update
+from sqlalchemy import ColumnElement, case, func, select, true, update
 
 from bot.domain.records import IssueKey
 from bot.ledger.database import Topic, Transaction
@@ -84,9 +84,9 @@ async def extend_look(tx: Transaction, key: IssueKey, seconds: float) -> None:
 
 
 async def finish_look(tx: Transaction, look: Look, again_at: float | None) -> None:
-    # Woken since, it stays due. But another look may have dealt with that and planned a later one.
-    is_still_due = (issues.c.wakes != look.wakes) & (issues.c.due_at <= tx.now)
-    due_at = case((is_still_due, issues.c.due_at), else_=again_at)
+    # A wake that came meanwhile stands, unless another look has dealt with it since.
+    is_sooner = true() if again_at is None else issues.c.due_at < again_at
+    due_at = case(((issues.c.wakes != look.wakes) & is_sooner, issues.c.due_at), else_=again_at)
     done = {"due_at": due_at, "held_until": 0, "failures": 0}
     await tx.execute(update(issues).where(of_issue(issues, look.key)).values(done))
     tx.topics.update((Topic.LOOK, Topic.ATTEMPT))

@@ -2,8 +2,11 @@
 
 import asyncio
 from copy import deepcopy
+from typing import Any
 
 from bot.domain import invariants
+from bot.domain.dossier import Dossier
+from bot.domain.records import IssueKey
 from bot.ledger import dossiers
 from lab.simulation.checks.authority import AuthorityChecks
 from lab.simulation.checks.ending import EndingChecks
@@ -21,8 +24,6 @@ _GAPS_SECONDS = {0: 1, 3: 2, 30: 4, 150: 2}
 _PATIENT_ACTS = 6
 _SETTLING_SECONDS = 4 * 3600
 _MOST_STEPS_AT_ONCE = 300
-# The audit reads the whole log, so a later one finds most of what an earlier one would.
-_AUDITED_SHARE = 0.02
 
 
 class _FailedError(Exception):
@@ -55,6 +56,7 @@ class _History:
         self._crowd = Crowd(stage, facts, writes)
         self._fleet = Fleet(stage, authority, writes, self._ledger_checks, self._crowd.interfere)
         self._loses_ledger = stage.strikes(0.2)
+        self._audited: set[tuple[Any, ...]] = set()
         self._backups: list[tuple[float, bytes, Knowledge]] = []
 
     async def play(self) -> None:
@@ -110,8 +112,7 @@ class _History:
             await self._loop.idle()
             if stage.journal.outcome.failure:
                 raise _FailedError
-            if stage.random.random() < _AUDITED_SHARE:
-                await self._audit()
+            await self._audit_what_changed()
             if self._loses_ledger and stage.strikes(0.05):
                 knowledge = deepcopy(self._ledger_checks.knowledge)
                 self._backups.append((self._loop.time(), stage.database.back_up(), knowledge))
@@ -151,6 +152,19 @@ class _History:
             stage.journal.note("operator", "loses the ledger")
         stage.journal.count("Mishaps", kind)
         self._ledger_checks.replaced(deepcopy(knowledge))
+
+    async def _audit_what_changed(self) -> None:
+        """Every change of state writes to the log, so an issue with no new line is as it was."""
+        newest = "SELECT repository_id, issue_number, max(sequence) FROM events GROUP BY 1, 2"
+        lines = set(map(tuple, self.stage.database.rows(newest)))
+        for repository_id, number, _ in sorted(lines - self._audited):
+            async with self._fleet.ledger.transaction() as tx:
+                self._check(await dossiers.load(tx, IssueKey(repository_id, number)))
+        self._audited = lines
+
+    def _check(self, dossier: Dossier) -> None:
+        for violation in invariants.violations(dossier):
+            self.stage.journal.fail("ledger_contracts", str(violation))
 
     async def _audit(self) -> None:
         async with self._fleet.ledger.transaction() as tx:
