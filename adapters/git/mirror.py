@@ -3,7 +3,7 @@
 import asyncio
 import fcntl
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -75,17 +75,13 @@ class Mirrors:
         async with locked(self._git_dir(remote).parent):
             return await self._drop_if_damaged(remote)
 
-    async def healing(
-        self, remote: Remote, commits: Iterable[str], action: Callable[[], Awaitable[Result]]
-    ) -> Result:
-        """If git fails in `action` because the mirror is damaged, fetch again and repeat it."""
+    async def healing(self, remote: Remote, action: Callable[[], Awaitable[Result]]) -> Result:
+        """If git fails in `action` because the mirror is damaged, discard that and repeat it."""
         try:
             return await action()
         except GitError:
             if not await self.repair(remote):
                 raise
-        for commit in commits:
-            await self.fetch(remote, commit)
         return await action()
 
     async def push(

@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import os
-import secrets
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -49,7 +48,15 @@ class EnvironmentCache:
         self._shelf = mirrors.store.shelf(remote.repository_id)
         self._setup = setup
         self._surroundings = surroundings
-        self._prefix = f"environment-{_recipe(setup, surroundings.toolchains)}-"
+        self._prefix = f"environment-{_recipe(setup, surroundings.toolchains)}"
+
+    async def guess(self, held: ExitStack) -> Cached | None:
+        """The one that is most likely to fit. This needs no commit in the mirror."""
+        with disk_errors_as_infrastructure():
+            for directory in self._most_recently_used()[:1]:
+                if environment := await _held_environment(directory, held):
+                    return Cached(directory, environment, [])
+        return None
 
     async def obtain(self, base: str, held: ExitStack) -> Cached:
         """Nothing removes it until `held` closes."""
@@ -62,7 +69,8 @@ class EnvironmentCache:
     async def _find(self, base: str, held: ExitStack) -> Cached | None:
         for directory in self._most_recently_used():
             with ExitStack() as looking:
-                if hold(directory, looking) and (cached := await self._fit(directory, base)):
+                environment = await _held_environment(directory, looking)
+                if environment and (cached := await self._fit(directory, environment, base)):
                     mark_used(directory)
                     held.push(looking.pop_all())
                     return cached
@@ -75,10 +83,7 @@ class EnvironmentCache:
                 used[directory] = directory.stat().st_mtime_ns
         return sorted(used, key=used.__getitem__, reverse=True)[:MAX_ENVIRONMENTS_TRIED]
 
-    async def _fit(self, directory: Path, base: str) -> Cached | None:
-        environment = await asyncio.to_thread(load_environment, directory)
-        if environment is None:
-            return None
+    async def _fit(self, directory: Path, environment: Environment, base: str) -> Cached | None:
         if environment.commit == base:
             return Cached(directory, environment, [])
         try:
@@ -95,13 +100,16 @@ class EnvironmentCache:
 
     async def _build(self, base: str, held: ExitStack) -> Cached:
         """In scratch space, so that only a finished environment ever reaches the shelf."""
-        name = self._prefix + secrets.token_hex(4)
-        layer = empty_layer(self._surroundings.scratch / name)
+        layer = empty_layer(self._surroundings.new_path(self._prefix))
         environment = await build_on_base(Checkout(layer, self._surroundings), base, self._setup)
         await asyncio.to_thread(environment.save, layer.directory)
         await asyncio.to_thread(record_size, layer.directory)
         hold(layer.directory, held)
-        return Cached(layer.directory.rename(self._shelf / name), environment, [])
+        return Cached(layer.directory.rename(self._shelf / layer.directory.name), environment, [])
+
+
+async def _held_environment(directory: Path, held: ExitStack) -> Environment | None:
+    return await asyncio.to_thread(load_environment, directory) if hold(directory, held) else None
 
 
 def _recipe(setup: Setup, toolchains: Sequence[Path]) -> str:

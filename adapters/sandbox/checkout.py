@@ -1,5 +1,6 @@
 """A layer's files, and the two ways to reach them: as a job, or as our own git."""
 
+import secrets
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
@@ -24,6 +25,9 @@ class Surroundings:
     objects: Path
     toolchains: Sequence[Path]
     containment: Containment
+
+    def new_path(self, kind: str) -> Path:
+        return self.scratch / f"{kind}-{secrets.token_hex(4)}"
 
 
 class Checkout:
@@ -63,5 +67,5 @@ class Checkout:
             | (self._files if writes_files else {}),
             overlay=self.layer.overlay,
         )
-        async with aclosing(Shell(launch, self.surroundings.scratch / "input")) as shell:
+        async with aclosing(Shell(launch, self.surroundings.new_path("input"))) as shell:
             yield Trusted(shell)

@@ -28,7 +28,12 @@ class Shell:
         self._launch = replace(launch, read_only=read_only, reads_input=True)
         self._input_file = input_file
         self._sandbox = AsyncExitStack()
-        self._running: tuple[Process, socket.socket] | None = None
+        self._running: asyncio.Task[tuple[Process, socket.socket]] | None = None
+
+    def start_early(self) -> asyncio.Task[tuple[Process, socket.socket]]:
+        """Otherwise the first command starts the sandbox. Either way, it gets any failure."""
+        self._running = self._running or asyncio.create_task(self._start())
+        return self._running
 
     async def run(
         self, argv: Sequence[str], environment: Mapping[str, str], stdin: bytes, max_bytes: int
@@ -43,17 +48,24 @@ class Shell:
         return output
 
     async def aclose(self) -> None:
-        self._running = None
-        await self._sandbox.aclose()
+        running, self._running = self._running, None
+        try:
+            if running:
+                running.cancel()
+                await asyncio.gather(running, return_exceptions=True)
+        finally:
+            await self._sandbox.aclose()
+
+    async def _start(self) -> tuple[Process, socket.socket]:
+        self._write_input(b"")
+        return await self._sandbox.enter_async_context(conversing(self._launch))
 
     async def _converse(
         self, argv: Sequence[str], environment: Mapping[str, str], stdin: bytes, max_bytes: int
     ) -> Output:
-        if stdin or not self._running:
+        process, requests = await self.start_early()
+        if stdin:
             await asyncio.to_thread(self._write_input, stdin)
-        if not self._running:
-            self._running = await self._sandbox.enter_async_context(conversing(self._launch))
-        process, requests = self._running
         assert process.stdout
         assert process.stderr
 

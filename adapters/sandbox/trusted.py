@@ -30,7 +30,7 @@ class SandboxedGit(GitRunner):
 
 class Trusted:
     def __init__(self, shell: Shell) -> None:
-        self._shell = shell
+        self.shell = shell
         self.commits = SandboxedGit(shell, COMMITS)
         self.baseline = SandboxedGit(shell, BASELINE)
 
@@ -40,7 +40,7 @@ class Trusted:
         environment = {**UNCONFIGURED, **self.commits.location}
         try:
             async with asyncio.timeout(SCRIPT_SECONDS):
-                output = await self._shell.run(argv, environment, stdin, CHUNK_BYTES)
+                output = await self.shell.run(argv, environment, stdin, CHUNK_BYTES)
         except TimeoutError:
             raise GitTimeoutError(f"The checkout took over {SCRIPT_SECONDS} s.") from None
         # Some versions of git report a file that they could not write, and yet succeed.

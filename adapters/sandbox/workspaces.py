@@ -12,7 +12,7 @@ from adapters.sandbox.bubblewrap import make_writable_directory
 from adapters.sandbox.cache import EnvironmentCache
 from adapters.sandbox.checkout import Checkout, Surroundings
 from adapters.sandbox.jobs import Containment
-from adapters.sandbox.preparing import layer_on, prepare_artifact, prepare_base
+from adapters.sandbox.preparing import Preparer
 from adapters.sandbox.probing import check_sandbox, describe_sandbox
 from adapters.sandbox.sealing import Sealer
 from bot.domain.artifacts import Artifact, Candidate, Signature, SizeLimits
@@ -38,9 +38,11 @@ class SandboxWorkspace:
         return await self._checkout.run(job)
 
     async def seal(self, message: str, author: Signature, limits: SizeLimits) -> Candidate | None:
-        await self._mirrors.fetch(self._remote, self._base)
-        seal = partial(self._sealer.seal, message, author, limits)
-        return await self._mirrors.healing(self._remote, [self._base], seal)
+        async def fetch_and_seal() -> Candidate | None:
+            await self._mirrors.fetch(self._remote, self._base)
+            return await self._sealer.seal(message, author, limits)
+
+        return await self._mirrors.healing(self._remote, fetch_and_seal)
 
 
 class SandboxWorkspaces:
@@ -69,16 +71,15 @@ class SandboxWorkspaces:
         if self._overlays is None:
             await self.check()
         store = self._mirrors.store
-        commits = dict.fromkeys([base, artifact.base if artifact else base])
         async with AsyncExitStack() as stack:
             # Last on the way out, when what this workspace used may go too.
             stack.push_async_callback(store.trim, self._quota_bytes)
-            await stack.enter_async_context(self._mirrors.using(remote, *commits))
+            await stack.enter_async_context(self._mirrors.using(remote))
             held = stack.enter_context(ExitStack())
             scratch = await stack.enter_async_context(store.scratch())
             surroundings = self._surroundings(scratch, self._mirrors.objects(remote))
             prepare = partial(self._prepare, remote, base, setup, artifact, surroundings, held)
-            workspace = await self._mirrors.healing(remote, commits, prepare)
+            workspace = await self._mirrors.healing(remote, prepare)
             await store.trim(self._quota_bytes)
             yield workspace
 
@@ -104,14 +105,19 @@ class SandboxWorkspaces:
         surroundings: Surroundings,
         held: ExitStack,
     ) -> SandboxWorkspace:
-        cached = await EnvironmentCache(self._mirrors, remote, setup, surroundings).obtain(
-            base, held
-        )
-        environment = cached.environment
-        checkout = await layer_on(cached, surroundings, overlays=bool(self._overlays))
-        if artifact:
-            checkout, environment = await prepare_artifact(checkout, environment, artifact, setup)
-        else:
-            await prepare_base(checkout, cached, base)
+        cache = EnvironmentCache(self._mirrors, remote, setup, surroundings)
+        async with AsyncExitStack() as stack:
+            likely = await cache.guess(stack.enter_context(ExitStack()))
+            preparer = Preparer(surroundings, stack, overlays=bool(self._overlays))
+            if likely and (artifact or likely.environment.commit != base):
+                await preparer.get_ready_for(likely.directory)
+            for commit in dict.fromkeys([base, artifact.base if artifact else base]):
+                await self._mirrors.fetch(remote, commit)
+            cached = await cache.obtain(base, held)
+            checkout, environment = await (
+                preparer.at_artifact(cached, artifact, setup)
+                if artifact
+                else preparer.at_base(cached, base)
+            )
         sealer = Sealer(checkout, environment, base, artifact.commit if artifact else base)
         return SandboxWorkspace(environment.notes, checkout, sealer, self._mirrors, remote, base)
