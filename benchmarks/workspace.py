@@ -32,7 +32,6 @@ AUTHOR = Signature("Benchmark", "benchmark@example.com", 1_700_000_000)
 CLONE = "git clone"
 WARM = "warm workspace"
 AFTER_COMMIT = "warm workspace, after a new commit"
-CLOSING = "closing it"
 
 
 def git(*arguments: str | Path, stdin: bytes = b"") -> str:
@@ -118,14 +117,14 @@ async def measure(directory: Path, files: int, rounds: int) -> bool:
                 origin.gain_a_commit()
             ready, closing = await time_workspace(workspaces, origin)
             seconds[name].append(ready)
-            seconds[CLOSING].append(closing)
+            seconds[f"closing the {name}"].append(closing)
 
     medians = {name: statistics.median(values) for name, values in seconds.items()}
     ratios = {name: median / medians[CLONE] for name, median in medians.items()}
-    print(f"{'seconds':36}{'median':>8}{'least':>8}{'most':>8}{'ratio':>8}")
-    for name in (CLONE, WARM, AFTER_COMMIT, CLOSING):
+    print(f"{'seconds':48}{'median':>8}{'least':>8}{'most':>8}{'ratio':>8}")
+    for name in seconds:
         figures = (medians[name], min(seconds[name]), max(seconds[name]), ratios[name])
-        print(f"{name:36}" + "".join(f"{figure:8.3f}" for figure in figures))
+        print(f"{name:48}" + "".join(f"{figure:8.3f}" for figure in figures))
 
     tiny = Origin(directory / "tiny.git", 3)
     took = await time_whole_job(workspaces, tiny)

@@ -104,7 +104,7 @@ class _Builder:
                 await trusted.commits.import_pack(self._artifact.pack)
             await trusted.script(CHECK_OUT, commit)
             await mark_baseline(trusted, self._checkout.layer)
-            environment = Environment(commit, await notes_on(trusted.commits))
+            environment = Environment(commit, commit, await notes_on(trusted.commits))
         if not self._setup.commands:
             return environment
 

@@ -26,6 +26,7 @@ LAYOUT_VERSION = 1
 # Each workspace pays for the difference, so past this many files one new build is cheaper.
 MAX_DRIFT_FILES = 2_000
 MAX_ENVIRONMENTS_TRIED = 8
+BUILDING_LOCK = ".building"
 # Layers are never flushed to disk, so one from before a power cut cannot be trusted.
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
@@ -34,7 +35,7 @@ BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 class Cached:
     directory: Path
     environment: Environment
-    # From the commit that it was built on to the one that was asked for.
+    # From the commit whose files it has to the one that was asked for.
     changes: Sequence[Entry]
 
 
@@ -63,7 +64,7 @@ class EnvironmentCache:
         with disk_errors_as_infrastructure():
             if cached := await self._find(base, held):
                 return cached
-            async with locked(self._shelf / ".building"):
+            async with locked(self._shelf / BUILDING_LOCK):
                 return await self._find(base, held) or await self._build(base, held)
 
     async def _find(self, base: str, held: ExitStack) -> Cached | None:
@@ -90,7 +91,7 @@ class EnvironmentCache:
             if self._setup.commands:
                 # Setup may run any of its commit's code, so what it did on one branch must not
                 # reach another that never accepted that code.
-                await self._git.run("merge-base", "--is-ancestor", environment.commit, base)
+                await self._git.run("merge-base", "--is-ancestor", environment.built_on, base)
             changes = await list_entries(self._git, environment.commit, base, MAX_DRIFT_FILES)
         except GitError:
             return None

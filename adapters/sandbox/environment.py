@@ -11,6 +11,8 @@ RECORD_FILE = "environment.json"
 
 @dataclass(frozen=True)
 class Environment:
+    # The commit that `setup` ran on, and the one whose files are there now.
+    built_on: str
     commit: str
     notes: list[str]
     # In whole seconds: later than the time of any file that `setup` saw.

@@ -38,6 +38,7 @@ WRITE = f"""{SMALL_INDEX}
 git checkout-index --force --all
 git ls-files -z | GIT_DIR={BASELINE} git update-index -z --info-only --stdin
 git ls-files -z --stage >>{PENDING}
+rm "$GIT_INDEX_FILE"
 """
 CLEAN = "GIT_INDEX_FILE=.git/index xargs -0 git --literal-pathspecs clean -fxq --"
 SET_TIME = 'xargs -0 touch -h -d "@$1" --'
@@ -45,7 +46,7 @@ SET_TIME = 'xargs -0 touch -h -d "@$1" --'
 
 async def switch(
     trusted: Trusted, layer: Layer, environment: Environment, commit: str, changes: Sequence[Entry]
-) -> None:
+) -> Touched:
     """Whatever `setup` left at the changed paths gives way."""
     removed = [entry for entry in changes if entry.status == "deleted"]
     written = [entry for entry in changes if entry.status != "deleted"]
@@ -70,6 +71,7 @@ async def switch(
         paths = nul_terminated(f"./{entry.path}" for entry in written)
         await trusted.script(SET_TIME, str(environment.fresh_from), stdin=paths)
     await stage(trusted.commits, touched, PROGRAMS_INDEX, "--info-only")
+    return touched
 
 
 def _bytecode_of(changes: Iterable[Entry], layer: Layer) -> list[str]:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from adapters.git.directories import disk_errors_as_infrastructure
 from adapters.git.mirror import Mirrors
+from adapters.sandbox.advancing import advance_if_idle
 from adapters.sandbox.bubblewrap import make_writable_directory
-from adapters.sandbox.cache import EnvironmentCache
+from adapters.sandbox.cache import Cached, EnvironmentCache
 from adapters.sandbox.checkout import Checkout, Surroundings
 from adapters.sandbox.jobs import Containment
 from adapters.sandbox.preparing import Preparer
@@ -79,9 +80,11 @@ class SandboxWorkspaces:
             scratch = await stack.enter_async_context(store.scratch())
             surroundings = self._surroundings(scratch, self._mirrors.objects(remote))
             prepare = partial(self._prepare, remote, base, setup, artifact, surroundings, held)
-            workspace = await self._mirrors.healing(remote, prepare)
+            workspace, cached = await self._mirrors.healing(remote, prepare)
             await store.trim(self._quota_bytes)
             yield workspace
+            held.close()
+            await advance_if_idle(cached, base, surroundings)
 
     async def check(self) -> None:
         """Start a real sandbox. Also removes the workspaces that a killed process left."""
@@ -104,7 +107,7 @@ class SandboxWorkspaces:
         artifact: Artifact | None,
         surroundings: Surroundings,
         held: ExitStack,
-    ) -> SandboxWorkspace:
+    ) -> tuple[SandboxWorkspace, Cached]:
         cache = EnvironmentCache(self._mirrors, remote, setup, surroundings)
         async with AsyncExitStack() as stack:
             likely = await cache.guess(stack.enter_context(ExitStack()))
@@ -120,4 +123,5 @@ class SandboxWorkspaces:
                 else preparer.at_base(cached, base)
             )
         sealer = Sealer(checkout, environment, base, artifact.commit if artifact else base)
-        return SandboxWorkspace(environment.notes, checkout, sealer, self._mirrors, remote, base)
+        notes = environment.notes
+        return SandboxWorkspace(notes, checkout, sealer, self._mirrors, remote, base), cached

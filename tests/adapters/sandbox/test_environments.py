@@ -12,7 +12,7 @@ from bot.domain.runs import Setup
 from bot.ports import SetupFailedError
 from tests.adapters.sandbox_support import AUTHOR, LIMITS, sh, statuses
 
-INSTALL = "mkdir .venv; cat req*.txt >.venv/installed; echo cached >~/download"
+INSTALL = "mkdir .venv; n=instal; cat req*.txt >.venv/${n}led; echo cached >~/download"
 
 
 class Witness(Containment):
@@ -109,6 +109,30 @@ async def test_a_newer_base_shows_through_whatever_setup_left(opened, project, w
 
     assert seen.split() == [*5 * ["base"], "hello", project.head]
     assert statuses(candidate) == {"a-file": "modified", "gone": "added"}
+    assert len(witness.setups) == 1
+
+
+async def test_an_idle_environment_follows_the_base_and_still_serves_an_older_one(
+    tmp_path, opened, project, witness
+):
+    async def files():
+        async with opened(INSTALL) as workspace:
+            assert await seal(workspace) is None
+            return (await sh(workspace, "git diff-index HEAD; cat R* .venv/installed; ls")).split()
+
+    first, at_first = project.head, await files()
+    (cached,) = tmp_path.glob("mirrors/*/environment-*/checkout/README")
+    async with opened(INSTALL):
+        project.commit("echo newer >README; git mv numbers.txt renamed")
+        await files()
+        assert cached.read_text() == "hello\n"
+    await files()
+    assert cached.read_text() == "newer\n"
+
+    project.commit("mkdir .venv; echo tracked >.venv/installed")
+    assert await files() == ["newer", "tracked", "README", "renamed", "requirements.txt"]
+    project.head = first
+    assert await files() == at_first
     assert len(witness.setups) == 1
 
 

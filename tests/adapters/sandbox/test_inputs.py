@@ -8,6 +8,7 @@ from adapters.sandbox.inputs import outdates
 from bot.domain.runs import Setup
 from tests.adapters.sandbox_support import LIMITS
 
+COMMIT = "0" * 40
 COMMANDS = ("cd web && sh ./boot.sh", "make deps", "tool --from=conf/*.cfg 'my list' -e '.[dev]' .")
 SETUP = Setup(COMMANDS, LIMITS, inputs=("/schema/", "!package.json"))
 
@@ -16,7 +17,9 @@ def edit_of(path):
     return Entry("100644", "100644", "1" * 40, "2" * 40, path)
 
 
-ENVIRONMENT = Environment("0" * 40, [], rewritten=[edit_of("version")], copied=["lib/", "one.py"])
+ENVIRONMENT = Environment(
+    COMMIT, COMMIT, [], rewritten=[edit_of("version")], copied=["lib/", "one.py"]
+)
 
 
 @pytest.mark.parametrize(
@@ -39,4 +42,6 @@ def test_setup_does_not_depend_on(path):
 
 
 def test_with_no_setup_a_manifest_is_an_ordinary_file():
-    assert not outdates([edit_of("package.json")], Setup((), LIMITS), Environment("0" * 40, []))
+    assert not outdates(
+        [edit_of("package.json")], Setup((), LIMITS), Environment(COMMIT, COMMIT, [])
+    )
