@@ -14,7 +14,7 @@ demo: demo-system $(RUNTIME)
 	$(BIN)/jobcard demo $(ARGS)
 
 test: test-system $(TOOLS) $(SDISTS) lint
-	$(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=8 $(ARGS)
+	$(BIN)/pytest --quiet --dist=worksteal --numprocesses=auto --maxprocesses=8 $(ARGS)
 
 test-agents: test-system $(TOOLS) $(DEV)
 	scripts/install-agents

@@ -9,7 +9,6 @@ from adapters.agents.presets import PRESETS, Preset
 from adapters.agents.programs import find_program
 from adapters.gateway.provider import DEFAULT_URLS, Provider
 from bot.domain.usage import Protocol
-from bot.ports import Agent
 
 MODEL_FAMILIES: dict[Protocol, str] = {
     "anthropic": "claude",
@@ -26,7 +25,7 @@ def make_agent(
     model: str | None,
     model_url: str | None,
     model_key: str | None,
-) -> Agent:
+) -> SandboxedAgent:
     """Raises ValueError, naming the setting to change, when one is missing or wrong."""
     if name == "command":
         if not command or not command.strip():

@@ -47,6 +47,7 @@ class Dialer:
         # Both in the form of entries, in the order in which they were first asked for.
         self.reached: list[str] = []
         self.refused: list[str] = []
+        self.met_an_outage = False
         self._allowed = AllowedHosts(hosts, private)
         self._private = private
         self._resolver = resolver
@@ -55,6 +56,13 @@ class Dialer:
 
     async def connect(self, destination: Destination) -> Streams:
         """Raises RefusedHostError, or OSError when the host is allowed but does not answer."""
+        try:
+            return await self._connect(destination)
+        except OSError:
+            self.met_an_outage = True
+            raise
+
+    async def _connect(self, destination: Destination) -> Streams:
         # Before any lookup, because a name can carry data to whoever serves its domain.
         if destination not in self._allowed:
             raise self._refusal(destination, "is not among the hosts that this run may reach")

@@ -100,7 +100,7 @@ class _Builder:
     async def build(self, commit: str) -> Environment:
         async with self._checkout.trusted(writes_files=True) as trusted:
             await trusted.script(CREATE_TRUSTED)
-            if self._artifact:
+            if self._artifact and self._artifact.pack:
                 await trusted.commits.import_pack(self._artifact.pack)
             await trusted.script(CHECK_OUT, commit)
             await mark_baseline(trusted, self._checkout.layer)

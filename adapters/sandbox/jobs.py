@@ -62,7 +62,10 @@ class Containment:
             last_traffic=lambda: max(last_served(), proxy.last_active),
         )
         return replace(
-            run, reached_hosts=tuple(dialer.reached), refused_hosts=tuple(dialer.refused)
+            run,
+            reached_hosts=tuple(dialer.reached),
+            refused_hosts=tuple(dialer.refused),
+            met_an_outage=dialer.met_an_outage,
         )
 
     async def _run_within_limits(

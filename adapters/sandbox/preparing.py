@@ -49,7 +49,8 @@ class Preparer:
         """The tracked files end up exactly the artifact's, whatever `setup` did to them."""
         checkout, trusted = await self._layer_on(cached.directory)
         environment, git = cached.environment, trusted.commits
-        await git.import_pack(artifact.pack)
+        if artifact.pack:
+            await git.import_pack(artifact.pack)
         changes = await list_entries(git, environment.commit, artifact.commit, sys.maxsize)
         if changes is None or await asyncio.to_thread(outdates, changes, setup, environment):
             return await self._afresh(artifact, setup, environment)

@@ -84,7 +84,7 @@ class SandboxWorkspaces:
             await store.trim(self._quota_bytes)
             yield workspace
             held.close()
-            await advance_if_idle(cached, base, surroundings)
+            await advance_if_idle(cached, _cached_at(base, setup), surroundings)
 
     async def check(self) -> None:
         """Start a real sandbox. Also removes the workspaces that a killed process left."""
@@ -109,14 +109,18 @@ class SandboxWorkspaces:
         held: ExitStack,
     ) -> tuple[SandboxWorkspace, Cached]:
         cache = EnvironmentCache(self._mirrors, remote, setup, surroundings)
+        trusted = _cached_at(base, setup)
+        if trusted != base:
+            # The mirror has all of the base's objects, so as an artifact it needs no pack.
+            artifact = artifact or Artifact(commit=base, tree="", base=base, pack=b"")
         async with AsyncExitStack() as stack:
             likely = await cache.guess(stack.enter_context(ExitStack()))
             preparer = Preparer(surroundings, stack, overlays=bool(self._overlays))
             if likely and (artifact or likely.environment.commit != base):
                 await preparer.get_ready_for(likely.directory)
-            for commit in dict.fromkeys([base, artifact.base if artifact else base]):
+            for commit in dict.fromkeys([trusted, base, artifact.base if artifact else base]):
                 await self._mirrors.fetch(remote, commit)
-            cached = await cache.obtain(base, held)
+            cached = await cache.obtain(trusted, held)
             checkout, environment = await (
                 preparer.at_artifact(cached, artifact, setup)
                 if artifact
@@ -125,3 +129,7 @@ class SandboxWorkspaces:
         sealer = Sealer(checkout, environment, base, artifact.commit if artifact else base)
         notes = environment.notes
         return SandboxWorkspace(notes, checkout, sealer, self._mirrors, remote, base), cached
+
+
+def _cached_at(base: str, setup: Setup) -> str:
+    return setup.trusted_commit if setup.trusted_commit and setup.commands else base

@@ -15,6 +15,7 @@ from aiohttp import web
 
 import protocols
 from adapters.agents import make_agent
+from adapters.agents.agent import SandboxedAgent
 from adapters.git.mirror import Mirrors
 from adapters.github.host import GitHub
 from adapters.github.transport import HttpTransport
@@ -113,19 +114,22 @@ def _make_agents(settings: AgentSettings) -> tuple[Agent, Agent | None]:
     agent = _make_agent(first)
     if not given:
         return agent, None
-    # Another agent or server inherits nothing, so that no key goes to the wrong provider.
+    if "agent_command" in given:
+        given.setdefault("agent", "command")
     is_same_agent = given.get("agent", agent.name) == agent.name
     inherited = {**first, "agent": agent.name} if is_same_agent else dict.fromkeys(first)
-    if "model_url" in given:
-        inherited["model_key"] = None
     try:
-        return agent, _make_agent({**inherited, **given})
+        second = _make_agent({**inherited, **given})
+        urls = {each.provider.url for each in (agent, second) if each.provider}
+        if len(urls) > 1 and "model_key" not in given:
+            raise ValueError("JOBCARD_MODEL_KEY must be set: a key is for one provider only.")
+        return agent, second
     except ValueError as error:
         message = re.sub(r"JOBCARD_(?=AGENT|MODEL)", "JOBCARD_ESCALATION_", str(error))
         raise ValueError(message) from error
 
 
-def _make_agent(values: dict[str, Any]) -> Agent:
+def _make_agent(values: dict[str, Any]) -> SandboxedAgent:
     return make_agent(
         values["agent"] or ("command" if values["agent_command"] else "claude-code"),
         command=values["agent_command"],

@@ -1,4 +1,4 @@
-"""Takes out of a task what GitHub did not show the maintainer who asked for it."""
+"""Takes comments and invisible characters out of a task: the maintainer never saw them."""
 
 import re
 import unicodedata
@@ -6,12 +6,16 @@ from functools import lru_cache
 from typing import Any
 
 from markdown_it import MarkdownIt
-from markdown_it.token import Token
 
-_MARKDOWN = MarkdownIt("commonmark")
+# Blocks only: the inline rules take seconds on text that is made to be slow.
+_MARKDOWN = MarkdownIt("commonmark").disable("inline")
 # A browser also takes <?...>, <!...> and CDATA for comments.
-_COMMENT = re.compile(
-    r"<!--.*?(?:-->|\Z)|<\?.*?(?:\?>|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|<![^>]*>?", re.S
+_COMMENT = r"<!--.*?(?:(?P<end>-->)|\Z)|<\?.*?(?:\?>|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|<![^>]*>?"
+_IN_HTML = re.compile(_COMMENT, re.DOTALL)
+# An escape, a tag or a span of code is on show, with any comment or backtick inside it.
+_IN_TEXT = re.compile(
+    r"(?P<shown>\\.|<[A-Za-z][^<>]*>|(?<!`)(?P<ticks>`++).+?(?<!`)(?P=ticks)(?!`))|" + _COMMENT,
+    re.DOTALL,
 )
 # Blank letters and variation selectors, which no category sets apart.
 _BLANK = re.compile(
@@ -34,8 +38,17 @@ def as_shown(markdown: str) -> str:
     lines = [f"{line}\n" for line in re.split(r"\r\n?|\n", markdown)]
     found: dict[str, Any] = {}
     for token in _MARKDOWN.parse(markdown, found):
-        if token.map and _holds_html(token):
-            _replace(lines, token.map, _COMMENT.sub("", "".join(lines[slice(*token.map)])))
+        if not token.map or token.type not in ("html_block", "inline"):
+            continue
+        start, end = token.map
+        text = "".join(lines[start:end])
+        if token.type == "inline":
+            _replace(lines, token.map, _IN_TEXT.sub(_if_shown, text))
+            continue
+        _replace(lines, token.map, _IN_HTML.sub("", text))
+        if any(each[0].startswith("<!--") and not each["end"] for each in _IN_HTML.finditer(text)):
+            # A comment left open in raw HTML hides the blocks after it too.
+            lines[end:] = [""] * (len(lines) - end)
     # A link's definition is never shown, and `[//]: # (like this)` is a common way to hide words.
     definitions = [*found.get("references", {}).items()]
     definitions += [(each["label"], each) for each in found.get("duplicate_refs", ())]
@@ -48,10 +61,9 @@ def as_shown(markdown: str) -> str:
     return without_invisible("".join(lines + links)).strip()
 
 
-def _holds_html(token: Token) -> bool:
-    return token.type in ("html_block", "html_inline") or any(
-        map(_holds_html, token.children or ())
-    )
+def _if_shown(match: re.Match[str]) -> str:
+    is_only_text = not match[0].endswith(">")
+    return match[0] if match["shown"] or is_only_text else ""
 
 
 def _replace(lines: list[str], span: list[int], text: str) -> None:

@@ -23,7 +23,8 @@ class Manifest:
     commit: str
     task: Task
     config: Config
-    builds_on_branch: bool = False
+    # Set when `commit` is on the work's own branch.
+    default_commit: str | None = None
     # A commit that is on the branch already. It is verified, and no agent runs.
     adopts: str | None = None
     # Hashed once and stored, so that a release with more settings does not rename old states.
@@ -33,6 +34,10 @@ class Manifest:
         if not self.input_state_id:
             contents = {**asdict(self), "config": self.config.model_dump(mode="json")}
             object.__setattr__(self, "input_state_id", digest("input", contents))
+
+    @property
+    def builds_on_branch(self) -> bool:
+        return self.default_commit is not None
 
     @property
     def needs_approval(self) -> bool:

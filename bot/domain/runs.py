@@ -36,6 +36,8 @@ class Run:
     seconds: float
     reached_hosts: tuple[str, ...] = ()
     refused_hosts: tuple[str, ...] = ()
+    # A host that it was allowed to reach did not answer.
+    met_an_outage: bool = False
     # The limits that were in force and what enforced each, in a line.
     enforcement: str = ""
 
@@ -50,6 +52,9 @@ class Setup:
     inputs: tuple[str, ...] = ()
     # What it may reach when it runs on a candidate, beside what it reached on the base.
     hosts: tuple[str, ...] = ()
+    # When the base holds an agent's work: the default branch's commit. Only there may `setup`
+    # reach any host and be cached; on the base it is then run as on a candidate.
+    trusted_commit: str | None = None
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ from bot.ports import (
 )
 from bot.services.leases import Lease, LeaseLostError
 from bot.services.meter import LedgerMeter
-from bot.services.verifier import OUTPUT_CHARACTERS, Verifier, result_of
+from bot.services.verifier import OUTPUT_CHARACTERS, Verifier, result_of_setup
 from bot.services.workshop import Workshop
 
 log = structlog.get_logger()
@@ -83,7 +83,7 @@ class Execution:
             return outcome if isinstance(outcome, Ending) else await self._judge(outcome)
         except SetupFailedError as error:
             self._refused_hosts += error.run.refused_hosts
-            result = result_of(error.command, error.run)
+            result = result_of_setup(error)
             return Ending(Cause.SETUP_FAILED, result.summary, result.output)
         except UnusableTreeError as error:
             return Ending(Cause.POLICY, one_line(str(error), 300))

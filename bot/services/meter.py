@@ -84,10 +84,11 @@ class LedgerMeter:
             balances = await spending.balances(tx, accounts)
             output, binding = budget.affordable_output(call, quote, balances)
             # Other calls' reservations are far above their cost, so most of them will come back.
-            is_short = output < budget.wanted_output(call)
-            if is_short and may_wait and await spending.has_calls_in_flight(tx, binding.key):
+            is_enough = budget.is_worth_making(call, output)
+            would_wait = not is_enough or (may_wait and output < budget.wanted_output(call))
+            if would_wait and await spending.has_calls_in_flight(tx, binding.key):
                 return None
-            if not budget.is_worth_making(call, output):
+            if not is_enough:
                 self.refusal = _SPENT[binding.scope]
                 return None
             keys, most = [each.key for each in accounts], quote.at_most(call, output)

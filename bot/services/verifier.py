@@ -31,12 +31,28 @@ def result_of(command: str, run: Run, earlier_output: str = "") -> Result:
     return Result(verdict, f"{one_line(command, 150)} {ending}", output, run.enforcement)
 
 
+def result_of_setup(failure: SetupFailedError) -> Result:
+    result = result_of(failure.command, failure.run)
+    if result.verdict is Verdict.PASS:
+        return replace(result, verdict=Verdict.FAIL, summary="setup left files that cannot be used")
+    if failure.run.refused_hosts or failure.run.met_an_outage:
+        # The change may be right, and only the network not there for it.
+        return replace(result, verdict=Verdict.INDETERMINATE)
+    return result
+
+
 class Verifier:
     def __init__(self, workshop: Workshop, attempt: Attempt, manifest: Manifest) -> None:
         self._shop = workshop
         self._attempt = attempt
         self._config = config = manifest.config
-        self.setup = Setup(config.setup, workshop.verify_limits, config.setup_inputs, config.hosts)
+        self.setup = Setup(
+            config.setup,
+            workshop.verify_limits,
+            config.setup_inputs,
+            config.hosts,
+            manifest.default_commit,
+        )
         self.refused_hosts: list[str] = []
 
     def gate(self, candidate: Candidate) -> Verification:
@@ -55,11 +71,8 @@ class Verifier:
             if not error.is_on_candidate:
                 raise
             self.refused_hosts += error.run.refused_hosts
-            result = result_of(error.command, error.run)
+            result = result_of_setup(error)
             result = replace(result, summary=f"with the changed dependencies, {result.summary}")
-            if error.run.refused_hosts:
-                # The change may be right, and only the list of hosts too short for it.
-                result = replace(result, verdict=Verdict.INDETERMINATE)
         version = identities.digest(self._config.setup, self._config.verify)
         environment = "; ".join(filter(None, (workspaces.environment, result.enforcement)))
         return self._record(artifact, VERIFY, version, environment, result)

@@ -13,6 +13,9 @@ from bot.domain.hidden_text import as_shown
         "<div>\n`<!-- HIDDEN -->`\n</div>",
         "\u200b```\n<!-- HIDDEN -->\n\u200b```",
         "<?php HIDDEN ?>",
+        "<div>\n<!-- a\n\nHIDDEN\n\n-->\n</div>",
+        'a <b title="`"> <!-- HIDDEN --> `',
+        "a \\` <!-- HIDDEN --> `",
         "[//]: # (HIDDEN)",
         '[a]: b "HIDDEN"\n[a]: HIDDEN\n\nSee [a].',
     ],
@@ -32,7 +35,13 @@ def test_invisible_characters_are_taken_out():
 
 @pytest.mark.parametrize(
     "shown",
-    ["```html\n<!-- kept -->\n```", "Write `<!-- kept -->`.", "a < b, List<int>", "- [ ] do"],
+    [
+        "```html\n<!-- kept -->\n```",
+        "Write `<!-- kept -->`.",
+        "a < b, List<int>",
+        "- [ ] do",
+        "Use <b>x</b> and `<?php echo 1;` or `<!-- a -->`, then <? more",
+    ],
 )
 def test_code_and_plain_text_stay_as_they_are(shown):
     assert as_shown(shown) == shown

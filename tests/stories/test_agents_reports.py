@@ -1,5 +1,10 @@
 import json
 
+import pytest
+from pydantic import SecretStr
+
+from bot.cli import wiring
+from bot.cli.settings import AgentSettings
 from bot.ledger import transcripts
 from tests.support.processes import jobcard
 from tests.support.world import CONFIG, FIXES
@@ -88,3 +93,15 @@ async def test_transcripts_are_kept_without_secrets_and_within_their_quota(world
 
     _, output, _ = await jobcard("logs", "demo/project#1", DATABASE_URL=new_database.urls[0])
     assert output.endswith("=== Run 3, command: verify_failed\nThe newest\n")
+
+
+def test_an_escalation_to_another_provider_needs_a_key_of_its_own():
+    settings = AgentSettings.model_construct(
+        agent_command="true",
+        model="claude-sonnet-4-5",
+        model_key=SecretStr("for-the-first-only"),
+        escalation_model="gpt-5",
+    )
+
+    with pytest.raises(ValueError, match="JOBCARD_ESCALATION_MODEL_KEY must be set"):
+        wiring._make_agents(settings)

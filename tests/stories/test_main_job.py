@@ -237,3 +237,13 @@ async def test_waiting_work_shows_its_place_in_line(world):
 
     assert "number 3 in line" in await world.card()
     assert "Since 2027-01-15 08:00 UTC" in await world.card()
+
+
+async def test_a_change_whose_setup_leaves_unusable_files_is_not_taken_as_verified(world):
+    config = "setup: sh setup.sh\nverify: false\nbudget: {attempts: 1}"
+    agent = "echo 'mkdir made; touch made/file; chmod 0 made' > setup.sh"
+    await world.start(config, agent, {"setup.sh": "true\n"})
+    await world.label_issue()
+
+    assert await world.causes() == ["verify_failed"]
+    assert "setup left files that cannot be used" in await world.card()

@@ -215,3 +215,14 @@ async def test_the_operator_can_resolve_from_the_command_line(world, new_databas
         1,
         "jobcard: there is nothing to resolve: demo/project#1 is waiting\n",
     )
+
+
+async def test_an_earlier_rounds_pull_request_that_lands_after_the_next_ones_is_closed(world):
+    await world.start()
+    world.faults.land_late("POST", "*/pulls", 100)
+    await world.label_issue()
+    await world.say("/jobcard stop")
+    await world.say("/jobcard retry")
+    await world.wait(170)
+
+    assert [each["state"] for each in await world.maintainer.pull_requests()] == ["open", "closed"]

@@ -69,6 +69,9 @@ class Messages(base.Dialect):
         tally.counts |= {name: value for name, value in counts.items() if value is not None}
         tally.is_finished |= kind in ("message", "message_delta") and bool(counts)
         tally.has_failed |= kind == "error"
+        tally.has_output |= str(kind).startswith("content_block")
+        # An overload often comes like this, and the opening counts are then all that there was.
+        tally.is_finished |= kind == "error" and bool(tally.counts) and not tally.has_output
 
     def usage(self, counts: Json) -> Usage:
         return Usage(

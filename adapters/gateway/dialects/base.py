@@ -48,6 +48,7 @@ class Tally:
     # The model has stopped, so the counts will not grow.
     is_finished: bool = False
     has_failed: bool = False
+    has_output: bool = False
 
 
 class Dialect(ABC):

@@ -34,6 +34,9 @@ class GenerateContent(base.Dialect):
 
     def vet(self, request: Json, path: str) -> tuple[Json, Prompt]:
         base.refuse_fields(_in_camel_case(request), ("cachedContent",))
+        if re.search("-(image|tts|audio)", _model(path)):
+            # Their output has prices of its own, far above that of text.
+            raise refuse("models that make images or sound")
         request = only(request, FIELDS)
         config = _in_camel_case(request.get("generationConfig") or {})
         base.refuse_several(config, "candidateCount")

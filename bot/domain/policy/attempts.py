@@ -25,7 +25,13 @@ _MISHAPS = {
     Cause.LEASE_EXPIRED: (5, Reason.INFRASTRUCTURE),
     Cause.INFRASTRUCTURE: (10, Reason.INFRASTRUCTURE),
 }
-_INTERRUPTIONS = (Cause.INFRASTRUCTURE, Cause.LEASE_EXPIRED, Cause.HANDED_OVER, Cause.WITHDRAWN)
+_INTERRUPTIONS = (
+    Cause.SETUP_FAILED,
+    Cause.INFRASTRUCTURE,
+    Cause.LEASE_EXPIRED,
+    Cause.HANDED_OVER,
+    Cause.WITHDRAWN,
+)
 
 
 def allowed_attempts(manifest: Manifest, rules: Rules) -> int:

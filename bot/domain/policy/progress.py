@@ -89,6 +89,7 @@ def _no_earlier_pull_request_is_open(plan: Plan, scene: Scene) -> bool:
             plan.move(Reason.IN_DOUBT, opening.kind)
             return False
         if earlier and earlier.state == "open":
+            plan.confirm(opening, Receipt(f"pull request {earlier.number}", earlier.number))
             plan.move(Reason.EARLIER_PULL_REQUEST, str(earlier.number))
             return False
     return True
@@ -129,7 +130,7 @@ def _inputs_are_frozen(plan: Plan, scene: Scene, adopts: str | None = None) -> b
             commit=on_branch or default_head,
             task=task,
             config=config,
-            builds_on_branch=on_branch is not None,
+            default_commit=default_head if on_branch else None,
             adopts=adopts,
         )
         plan.freeze(manifest, base_branch)

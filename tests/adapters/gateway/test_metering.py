@@ -82,7 +82,8 @@ END = {"type": "message_delta", "usage": {"output_tokens": 5}}
     [
         (MESSAGES, [START], None),
         (MESSAGES, [START, END], Usage(9, 5)),
-        (MESSAGES, [START, {"type": "error"}], None),
+        (MESSAGES, [START, {"type": "content_block_start"}, {"type": "error"}], None),
+        (MESSAGES, [START, {"type": "error"}], Usage(9, 1)),
         (MESSAGES, [{"type": "error"}], Usage()),
         (MESSAGES, [START, {**END, "usage": {"output_tokens": -5}}], None),
         (CHAT, [{"choices": [], "usage": {"prompt_tokens": 0, "completion_tokens": 0}}], None),

@@ -238,3 +238,20 @@ async def test_a_cancelled_setup_leaves_nothing_behind(tmp_path, opened, witness
     opening.cancel()
     await asyncio.wait([opening])
     assert not [*tmp_path.glob("mirrors/*/environment-*"), *tmp_path.glob("mirrors/scratch/*")]
+
+
+async def test_a_base_that_holds_an_agents_work_is_set_up_like_a_candidate(
+    opened, project, witness
+):
+    default = project.head
+    project.commit("echo edited >README")
+    async with opened(INSTALL, trusted_commit=default) as workspace:
+        assert await sh(workspace, "cat README; echo more >>README") == "edited"
+        assert (await seal(workspace)).artifact.base == project.head
+    project.commit("echo new >requirements.txt")
+    for _ in range(2):
+        async with opened(INSTALL, trusted_commit=default) as workspace:
+            assert await sh(workspace, "cat .venv/installed") == "new"
+            assert await seal(workspace) is None
+
+    assert [job.hosts for job in witness.setups] == [["*"], *2 * [["registry.example"]]]
