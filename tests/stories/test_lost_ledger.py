@@ -203,3 +203,14 @@ async def test_a_card_that_was_adopted_and_then_deleted_stays_deleted(world):
     await world.wait(130)
 
     assert await world.cards() == []
+
+
+async def test_a_card_that_was_written_over_is_adopted_and_not_doubled(world):
+    await world.start()
+    await world.label_issue()
+    await world.maintainer.edit_comment((await world.cards())[0]["id"], "Tidied away.")
+    await world.lose_the_ledger()
+    await world.wait(5)
+
+    (only,) = await world.bot_comments()
+    assert "Waiting for checks" in only["body"]

@@ -26,8 +26,8 @@ def keep_card(plan: Plan, scene: Scene, is_asked_for: bool) -> None:
     checkpoint = Checkpoint(work.round, work.ask, work.reason)
     body = marked(scene.comment_effect_id(CARD_SLOT), cards.card(_facts(plan)), checkpoint)
     shown = scene.own_comment(CARD_SLOT)
-    if shown:
-        _record_as_posted(plan, shown, owner)
+    if found := shown or _card_without_marker(scene):
+        _record_as_posted(plan, found, owner)
     posting = plan.effect("comment", CARD_SLOT, owner)
     editing = plan.effect("comment_edit", CARD_SLOT, owner)
     is_posted = posting is not None and posting.state is EffectState.COMMITTED
@@ -52,6 +52,12 @@ def keep_card(plan: Plan, scene: Scene, is_asked_for: bool) -> None:
     delay = _FLEETING_DELAY_SECONDS if work.state in _FLEETING else 0
     again = not _was_refused(editing, request)
     plan.want(request, CARD_SLOT, owner=owner, again=again, delay_seconds=delay)
+
+
+def _card_without_marker(scene: Scene) -> Act | None:
+    """A person wrote over it, and the ledger that knew which comment it was is gone."""
+    ours = (act for act in scene.timeline if act.is_ours and act.kind == "commented")
+    return next((act for act in ours if marker_of(act.text) is None), None)
 
 
 def _record_as_posted(plan: Plan, card: Act, owner: str) -> None:
