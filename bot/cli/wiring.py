@@ -145,7 +145,7 @@ async def running(settings: Settings, role: Role) -> AsyncIterator[Running]:
     """Runs the role's services. On the way out, it hands over whatever they hold."""
     key, rules, lease = settings.app_key(), make_rules(settings), Lease(settings.lease_seconds)
     name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
-    mirrors = Mirrors(data_dir(settings) / "mirrors")
+    mirrors = Mirrors(data_dir(settings) / "mirrors", settings.cache_mb * _MIB)
     workshop = None if role is Role.WEB else await make_workshop(settings, mirrors)
     async with AsyncExitStack() as stack:
         ledger = await stack.enter_async_context(open_ledger(settings))

@@ -103,8 +103,10 @@ async def may_send(tx: Transaction, taken: Taken) -> bool:
 
 async def settle(tx: Transaction, taken: Taken, outcome: Effect, *, wakes: bool) -> bool:
     await issues.lock(tx, taken.key)
-    names = ("state", "since", "due_at", "retry_at", "failures", "remote_id", "reply")
+    names = ("state", "since", "due_at", "retry_at", "failures", "reply")
     values = {name: getattr(outcome, name) for name in names}
+    if outcome.remote_id:
+        values["remote_id"] = outcome.remote_id
     # The claim ends here, so a renewal that is still on its way changes nothing.
     is_outdated = await _fenced(tx, taken, {**values, "claim": outcome.claim + 1})
     if is_outdated is None:

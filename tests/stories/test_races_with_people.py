@@ -87,3 +87,15 @@ async def test_a_label_that_the_timeline_shows_late_still_starts_work(world):
     await world.wait(21)
 
     assert len(world.branches) == 1
+
+
+async def test_a_card_deleted_before_its_sender_reported_back_is_not_restored(world):
+    await world.start()
+    publisher = world.process.publisher
+    await world.label_issue(publisher, by=world.outsider)
+    await publisher._send(await publisher.claim())
+    await world.say("/jobcard help")
+    await world.maintainer.delete_comment((await world.cards())[0]["id"])
+    await world.wait(200)
+
+    assert await world.cards() == []

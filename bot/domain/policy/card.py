@@ -30,8 +30,7 @@ def keep_card(plan: Plan, scene: Scene, is_asked_for: bool) -> None:
         _record_as_posted(plan, found, owner)
     posting = plan.effect("comment", CARD_SLOT, owner)
     editing = plan.effect("comment_edit", CARD_SLOT, owner)
-    is_posted = posting is not None and posting.state is EffectState.COMMITTED
-    comment_id = shown.act_id if shown else posting.remote_id if posting and is_posted else None
+    comment_id = shown.act_id if shown else posting.remote_id if posting else None
     if comment_id is None:
         if posting or work.state is not WorkState.CANCELLED:
             post = PostComment(plan.number, body)

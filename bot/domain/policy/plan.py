@@ -135,7 +135,10 @@ class Plan:
 
     def confirm(self, effect: Effect | None, receipt: Receipt) -> None:
         """GitHub shows an effect that the ledger doubts or thinks undone."""
-        if effect and effect.state not in (EffectState.COMMITTED, EffectState.SENDING):
+        if effect and effect.state is EffectState.SENDING:
+            # Its sender may yet answer for it. If not, this shows that it was once there.
+            self._put(replace(effect, remote_id=receipt.remote_id))
+        elif effect and effect.state is not EffectState.COMMITTED:
             self.defer_to_authority("effect_found")
             self._settle(effect, EffectState.COMMITTED, receipt.reply, remote_id=receipt.remote_id)
 
