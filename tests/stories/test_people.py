@@ -181,3 +181,13 @@ async def test_an_issue_moved_out_of_the_apps_sight_ends_its_work_after_a_while(
 
     await world.wait(330, world.process.worker)
     assert await world.standing() == ("cancelled", "issue_gone")
+
+
+async def test_work_that_ended_in_an_archived_repository_gets_its_card_on_unarchiving(world):
+    await world.maintainer.unlabel(world.number, "jobcard")
+    world.acts.archive_repository(REPOSITORY)
+    await world.wait(200)
+    world.acts.archive_repository(REPOSITORY, False)
+    await world.wait(61)
+
+    assert "The label was removed." in await world.card()

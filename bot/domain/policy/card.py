@@ -20,11 +20,14 @@ def status_line(plan: Plan) -> str:
     return cards.summary(_facts(plan))
 
 
+def checkpoint(plan: Plan) -> Checkpoint:
+    return Checkpoint(plan.work.round, plan.work.ask, plan.work.reason)
+
+
 def keep_card(plan: Plan, scene: Scene, is_asked_for: bool) -> None:
     """`is_asked_for`: a person asked just now, which alone brings back a card that was deleted."""
     work, owner = plan.work, scene.thread_owner
-    checkpoint = Checkpoint(work.round, work.ask, work.reason)
-    body = marked(scene.comment_effect_id(CARD_SLOT), cards.card(_facts(plan)), checkpoint)
+    body = marked(scene.comment_effect_id(CARD_SLOT), cards.card(_facts(plan)), checkpoint(plan))
     shown = scene.own_comment(CARD_SLOT)
     if found := shown or _card_without_marker(scene):
         _record_as_posted(plan, found, owner)
@@ -41,7 +44,12 @@ def keep_card(plan: Plan, scene: Scene, is_asked_for: bool) -> None:
         if is_asked_for:
             plan.want(PostComment(plan.number, body), CARD_SLOT, owner=owner, again=True)
         return
-    if shown and not work.is_live and not plan.attempts and checkpoint_of(shown.text) == checkpoint:
+    if (
+        shown
+        and not work.is_live
+        and not plan.attempts
+        and checkpoint_of(shown.text) == checkpoint(plan)
+    ):
         return  # A ledger that was lost knows less about this ending than the card does.
     request = EditComment(comment_id, body)
     showing = _showing(plan, shown.text if shown else "", posting, editing)

@@ -1,6 +1,8 @@
 """From what the ledger and GitHub say about an issue, to what should be written."""
 
+from bot.domain.effects import Effect
 from bot.domain.lifecycles import EffectState, Reason
+from bot.domain.markers import checkpoint_of
 from bot.domain.observations import Observation
 from bot.domain.policy import card
 from bot.domain.policy.acts import answer_commands, apply_acts
@@ -30,10 +32,7 @@ def decide(snapshot: Snapshot, seen: Observation, rules: Rules) -> Decision:
         advance(plan, scene)
     answer_commands(plan, scene, to_answer)
     if scene.repository.is_archived or scene.issue.is_locked:
-        # GitHub would refuse them. Withdrawn, they are intended again once it would not.
-        for effect in list(plan.effects.values()):
-            if effect.kind in ("comment", "reaction"):
-                plan.withdraw(effect)
+        _keep_silent(plan, scene)
     else:
         if plan.latest:
             is_new_ask = snapshot.work is None or snapshot.work.ask != plan.work.ask
@@ -66,11 +65,30 @@ def decide_parked(snapshot: Snapshot, rules: Rules, detail: str) -> Decision:
     return _finish(plan)
 
 
+def _keep_silent(plan: Plan, scene: Scene) -> None:
+    """GitHub would refuse any comment. What is owed is intended again once it would not."""
+    for effect in list(plan.effects.values()):
+        if effect.kind in ("comment", "reaction"):
+            plan.withdraw(effect)
+    if plan.latest and not plan.is_live:
+        shown = scene.own_comment(CARD_SLOT)
+        is_answer_owed = any(_is_owed(effect, scene) for effect in plan.effects.values())
+        is_card_owed = (
+            checkpoint_of(shown.text) != card.checkpoint(plan) if shown else plan.attempts
+        )
+        if is_answer_owed or is_card_owed:
+            _plan_routine_look(plan)
+
+
+def _is_owed(effect: Effect, scene: Scene) -> bool:
+    is_answer = effect.kind in ("comment", "reaction") and effect.slot != CARD_SLOT
+    return is_answer and effect.is_retryable and not scene.own_comment(effect.slot)
+
+
 def _keep_answering(plan: Plan, scene: Scene) -> None:
     """A command is handled once, so its answer must be kept on its way from here."""
     for effect in list(plan.effects.values()):
-        is_answer = effect.kind in ("comment", "reaction") and effect.slot != CARD_SLOT
-        if is_answer and effect.is_retryable and not scene.own_comment(effect.slot):
+        if _is_owed(effect, scene):
             plan.want(effect.request, effect.slot, owner=effect.work_id)
 
 
@@ -78,12 +96,16 @@ def _finish(plan: Plan) -> Decision:
     plan.withdraw_unwanted()
     rules = plan.rules
     if plan.is_live:
-        # This look is what finds news whose webhook never came. It slows as the news gets old.
-        age_in_sweeps = (plan.now - plan.work.since) / rules.sweep_seconds
-        sweeps = min(max(age_in_sweeps / 60, 1), _SLOWEST_SWEEPS)
-        plan.look_again(plan.now + sweeps * rules.sweep_seconds)
+        _plan_routine_look(plan)
     for effect in plan.effects.values():
         is_watched = plan.now < effect.since + _WATCHED_LAGS * rules.lag_seconds
         if effect.failures and is_watched and effect.state is not EffectState.INTENDED:
             plan.look_again(plan.now + max(rules.lag_seconds, rules.sweep_seconds))
     return plan.decision
+
+
+def _plan_routine_look(plan: Plan) -> None:
+    """This look is what finds news whose webhook never came. It slows as the news gets old."""
+    sweep_seconds = plan.rules.sweep_seconds
+    age_in_sweeps = (plan.now - plan.work.since) / sweep_seconds
+    plan.look_again(plan.now + min(max(age_in_sweeps / 60, 1), _SLOWEST_SWEEPS) * sweep_seconds)
