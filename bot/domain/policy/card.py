@@ -20,14 +20,22 @@ def status_line(plan: Plan) -> str:
     return cards.summary(_facts(plan))
 
 
-def checkpoint(plan: Plan) -> Checkpoint:
+def _checkpoint(plan: Plan) -> Checkpoint:
     return Checkpoint(plan.work.round, plan.work.ask, plan.work.reason)
+
+
+def is_behind(plan: Plan, scene: Scene) -> bool:
+    """The card tells of an earlier state, or is due and was never posted."""
+    if shown := scene.own_comment(CARD_SLOT):
+        return checkpoint_of(shown.text) != _checkpoint(plan)
+    posting = plan.effect("comment", CARD_SLOT, scene.thread_owner)
+    return plan.work.state is not WorkState.CANCELLED and not (posting and posting.remote_id)
 
 
 def keep_card(plan: Plan, scene: Scene, is_asked_for: bool) -> None:
     """`is_asked_for`: a person asked just now, which alone brings back a card that was deleted."""
     work, owner = plan.work, scene.thread_owner
-    body = marked(scene.comment_effect_id(CARD_SLOT), cards.card(_facts(plan)), checkpoint(plan))
+    body = marked(scene.comment_effect_id(CARD_SLOT), cards.card(_facts(plan)), _checkpoint(plan))
     shown = scene.own_comment(CARD_SLOT)
     if found := shown or _card_without_marker(scene):
         _record_as_posted(plan, found, owner)
@@ -48,7 +56,7 @@ def keep_card(plan: Plan, scene: Scene, is_asked_for: bool) -> None:
         shown
         and not work.is_live
         and not plan.attempts
-        and checkpoint_of(shown.text) == checkpoint(plan)
+        and checkpoint_of(shown.text) == _checkpoint(plan)
     ):
         return  # A ledger that was lost knows less about this ending than the card does.
     request = EditComment(comment_id, body)

@@ -2,7 +2,6 @@
 
 from bot.domain.effects import Effect
 from bot.domain.lifecycles import EffectState, Reason
-from bot.domain.markers import checkpoint_of
 from bot.domain.observations import Observation
 from bot.domain.policy import card
 from bot.domain.policy.acts import answer_commands, apply_acts
@@ -71,12 +70,8 @@ def _keep_silent(plan: Plan, scene: Scene) -> None:
         if effect.kind in ("comment", "reaction"):
             plan.withdraw(effect)
     if plan.latest and not plan.is_live:
-        shown = scene.own_comment(CARD_SLOT)
         is_answer_owed = any(_is_owed(effect, scene) for effect in plan.effects.values())
-        is_card_owed = (
-            checkpoint_of(shown.text) != card.checkpoint(plan) if shown else plan.attempts
-        )
-        if is_answer_owed or is_card_owed:
+        if is_answer_owed or card.is_behind(plan, scene):
             _plan_routine_look(plan)
 
 
