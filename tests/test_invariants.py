@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -15,6 +16,7 @@ from bot.ledger import dossiers
 from bot.ledger.database import Ledger
 from bot.ledger.schema import migrate
 from bot.ports import InfrastructureError
+from bot.services.verifier import Verifier
 from lab.github import StandIn
 from lab.stepped import VirtualClock
 from tests.support.world import World
@@ -33,21 +35,21 @@ async def live_through(world):
     await world.wait(60, world.process.worker)
     await world.restart()
     worker = world.process.worker
-    verify = worker._verifier.verify
+    verify = Verifier.verify
 
-    async def break_on_the_third(attempt, *rest):
-        if attempt.number == INTERRUPTED + 1:
+    async def break_on_the_third(verifier, *rest):
+        if verifier._attempt.number == INTERRUPTED + 1:
             raise InfrastructureError("the disk is full")
-        return await verify(attempt, *rest)
+        return await verify(verifier, *rest)
 
-    worker._verifier.verify = break_on_the_third
-    await world.wait(10)
+    with patch.object(Verifier, "verify", break_on_the_third):
+        await world.wait(10)
     world.faults.fail("POST", "*/pulls")
     await world.say(f"/jobcard approve {(await world.snapshot()).work.detail}")
     await world.wait(65)
     await world.report()
     await world.maintainer.close_pull_request(2)
-    await world.settle()
+    await world.wait(10)
     world.clock.now += 1
     await world.maintainer.comment(world.number, "/jobcard retry")
     await world.settle(worker, world.process.publisher)

@@ -72,7 +72,9 @@ class Network:
         except ConnectionLost:
             reply = None
         if write is None:
-            job.last_read = stage.journal.moment()
+            # Getting a new token shows nothing of the repository.
+            if not url.endswith("/access_tokens"):
+                job.last_read = stage.journal.moment()
             stage.github.exchanges.clear()
         elif fault and fault.hits and delay_seconds:
             self._late.append(_Late(write.sent_at + delay_seconds, write))
