@@ -18,6 +18,7 @@ _WATCHED_LAGS = 30
 _SLOWEST_SWEEPS = 10
 _TRAILING_SECONDS = 2
 _HIDDEN_SECONDS = 300
+_OWED_SECONDS = 7 * 24 * 3600
 
 
 def decide(snapshot: Snapshot, seen: Observation, rules: Rules) -> Decision:
@@ -69,7 +70,9 @@ def _keep_silent(plan: Plan, scene: Scene) -> None:
     for effect in list(plan.effects.values()):
         if effect.kind in ("comment", "reaction"):
             plan.withdraw(effect)
-    if plan.latest and not plan.is_live:
+    # An issue that is closed and locked tends to stay so, as when it became a discussion.
+    may_be_heard = scene.issue.is_open or not scene.issue.is_locked
+    if plan.latest and may_be_heard and plan.now < plan.work.since + _OWED_SECONDS:
         is_answer_owed = any(_is_owed(effect, scene) for effect in plan.effects.values())
         if is_answer_owed or card.is_behind(plan, scene):
             _plan_routine_look(plan)
