@@ -197,7 +197,8 @@ WORDING = {
         "GitHub refused the change",
         "GitHub said:\n\n{lines}",
         _MAINTAINER,
-        f"removes the cause. To send the same change again, {_RESOLVE}; for a new one, {_RETRY}.",
+        f"removes the cause. To send the same change again, {_RESOLVE}; for a new one, {_RETRY}. "
+        "If the branch is behind on workflow files, comment `/jobcard stop` before the retry.",
     ),
     Reason.CHECKS_FAILED: Wording(
         "❌",
