@@ -5,8 +5,9 @@ RUNTIME := .venv/.runtime-installed
 DEV := .venv/.dev-installed
 TOOLS := tests/tools/node_modules/.installed
 SDISTS := tests/tools/sdists/.downloaded
+PYTEST := $(BIN)/pytest --quiet --dist=worksteal --numprocesses=auto --maxprocesses=8
 
-.PHONY: demo test test-agents test-projects simulate lint format demo-system test-system
+.PHONY: demo test test-both-databases test-agents test-projects simulate lint format demo-system test-system
 .NOTPARALLEL:
 .SILENT:
 
@@ -14,7 +15,10 @@ demo: demo-system $(RUNTIME)
 	$(BIN)/jobcard demo $(ARGS)
 
 test: test-system $(TOOLS) $(SDISTS) lint
-	$(BIN)/pytest --quiet --dist=worksteal --numprocesses=auto --maxprocesses=8 $(ARGS)
+	$(PYTEST) $(ARGS)
+
+test-both-databases: test-system $(TOOLS) $(SDISTS) lint
+	$(PYTEST) --both-databases $(ARGS)
 
 test-agents: test-system $(TOOLS) $(DEV)
 	scripts/install-agents
@@ -41,7 +45,7 @@ demo-system:
 	scripts/require python git bubblewrap
 
 test-system:
-	scripts/require python git bubblewrap postgresql npm sandbox-python
+	scripts/require python git bubblewrap postgresql npm sandbox-python chromium
 
 $(RUNTIME): pyproject.toml constraints.txt
 	scripts/install-python .
