@@ -4,12 +4,13 @@ import asyncio
 import fcntl
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from adapters.git.candidates import read_candidate
 from adapters.git.directories import disk_errors_as_infrastructure, locked, remove, wait_for_lock
+from adapters.git.process import together
 from adapters.git.push import push_commit
 from adapters.git.runner import GitError, HostGit
 from adapters.git.store import Store, mark_used, record_size
@@ -59,9 +60,7 @@ class Mirrors:
             return
         async with locked(self._git_dir(remote).parent):
             # Whoever had the lock may have just fetched it.
-            if (self._git_dir(remote) / _ref_for(commit)).exists() and await self._holds(
-                remote, commit
-            ):
+            if await self._holds(remote, commit):
                 return
             try:
                 await self._download(remote, commit)
@@ -121,7 +120,7 @@ class Mirrors:
 
     async def _holds(self, remote: Remote, commit: str) -> bool:
         # A fetch writes the ref last, so unlike the commit itself it proves a whole history.
-        if not (self._git_dir(remote) / "objects").is_dir():
+        if not _may_have_ref(self._git_dir(remote), _ref_for(commit)):
             return False
         found = await self.git(remote).run(
             "cat-file", "-e", f"{_ref_for(commit)}^{{tree}}", may_fail=True
@@ -137,8 +136,10 @@ class Mirrors:
             *("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"),
             *("--", remote.url, f"+{commit}:{_ref_for(commit)}"),
         )
-        await git.run("cat-file", "-e", f"{_ref_for(commit)}^{{tree}}")
-        await asyncio.to_thread(record_size, self._git_dir(remote))
+        await together(
+            git.run("cat-file", "-e", f"{_ref_for(commit)}^{{tree}}"),
+            asyncio.to_thread(record_size, self._git_dir(remote)),
+        )
 
     async def _drop_if_damaged(self, remote: Remote) -> bool:
         check = await self.git(remote).run(
@@ -154,8 +155,21 @@ def _ref_for(commit: str) -> str:
     return f"refs/fetched/{commit}"
 
 
+def _may_have_ref(git_dir: Path, ref: str) -> bool:
+    """Spares a new commit the wait for git to say no."""
+    with suppress(OSError):
+        return (git_dir / ref).exists() or ref.encode() in (git_dir / "packed-refs").read_bytes()
+    return False
+
+
 def _remove_debris(git_dir: Path) -> None:
     """We hold the mirror's lock, so whatever git left half done belongs to a dead process."""
-    for pattern in ("**/*.lock", "objects/pack/tmp_*"):
+    for pattern in (
+        "*.lock",
+        "refs/**/*.lock",
+        "objects/*.lock",
+        "objects/[ip]*/**/*.lock",
+        "objects/pack/tmp_*",
+    ):
         for path in git_dir.glob(pattern):
             path.unlink()

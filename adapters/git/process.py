@@ -4,10 +4,10 @@ import asyncio
 import os
 import signal
 from asyncio.subprocess import PIPE, Process
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from bot.ports import InfrastructureError
 
@@ -26,6 +26,9 @@ kill $!
 wait
 exit $status
 """
+
+First = TypeVar("First")
+Second = TypeVar("Second")
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,16 @@ async def _read_tail(stream: asyncio.StreamReader) -> str:
     while chunk := await stream.read(CHUNK_BYTES):
         tail = (tail + chunk)[-KEPT_ERROR_BYTES:]
     return tail.decode(errors="replace").strip()
+
+
+async def together(first: Awaitable[First], second: Awaitable[Second]) -> tuple[First, Second]:
+    """Unlike with `gather`, one's failure does not leave the other running."""
+    one, other = await asyncio.gather(first, second, return_exceptions=True)
+    if isinstance(one, BaseException):
+        raise one
+    if isinstance(other, BaseException):
+        raise other
+    return one, other
 
 
 async def run_on_host(

@@ -11,6 +11,7 @@ from pathlib import Path
 from adapters.git.candidates import Entry, list_entries
 from adapters.git.directories import disk_errors_as_infrastructure, locked
 from adapters.git.mirror import Mirrors
+from adapters.git.process import together
 from adapters.git.runner import GitError
 from adapters.git.store import hold, mark_used, record_size
 from adapters.sandbox.building import build_on_base
@@ -88,16 +89,23 @@ class EnvironmentCache:
         if environment.commit == base:
             return Cached(directory, environment, [])
         try:
-            if self._setup.commands:
-                # Setup may run any of its commit's code, so what it did on one branch must not
-                # reach another that never accepted that code.
-                await self._git.run("merge-base", "--is-ancestor", environment.built_on, base)
-            changes = await list_entries(self._git, environment.commit, base, MAX_DRIFT_FILES)
+            changes, _ = await together(
+                list_entries(self._git, environment.commit, base, MAX_DRIFT_FILES),
+                self._require_descent(environment, base),
+            )
         except GitError:
             return None
         if changes is None or await asyncio.to_thread(outdates, changes, self._setup, environment):
             return None
         return Cached(directory, environment, changes)
+
+    async def _require_descent(self, environment: Environment, base: str) -> None:
+        """Setup may run any of its commit's code.
+
+        So what it did on one branch must not reach another that never accepted that code.
+        """
+        if self._setup.commands:
+            await self._git.run("merge-base", "--is-ancestor", environment.built_on, base)
 
     async def _build(self, base: str, held: ExitStack) -> Cached:
         """In scratch space, so that only a finished environment ever reaches the shelf."""
