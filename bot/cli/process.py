@@ -1,28 +1,11 @@
 """What long-running commands share: their log, and how they are told to stop."""
 
 import asyncio
-import logging
 import signal
-import sys
 
-import structlog
+from bot.cli.logs import configure_logging
 
-
-def configure_logging(level: int = logging.INFO) -> None:
-    structlog.configure(
-        processors=[
-            structlog.processors.add_log_level,
-            structlog.processors.TimeStamper(fmt="iso"),
-            # Plain tracebacks: the rich kind prints local variables, and some are tokens.
-            structlog.dev.ConsoleRenderer(
-                colors=sys.stderr.isatty(),
-                exception_formatter=structlog.dev.plain_traceback,
-                repr_native_str=True,
-            ),
-        ],
-        wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
-    )
+__all__ = ["configure_logging", "stop_signal"]
 
 
 def stop_signal() -> asyncio.Event:

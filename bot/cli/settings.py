@@ -1,14 +1,15 @@
 """The operator's settings, from the environment."""
 
 import os
+import re
 from pathlib import Path
-from typing import Annotated, Self, TypeVar
-from urllib.parse import urlsplit
+from typing import Annotated, Literal, Self, TypeVar
+from urllib.parse import unquote, urlsplit
 
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
-from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bot.cli.errors import UsageError
@@ -20,6 +21,7 @@ Dollars = Annotated[float, Field(gt=0, le=1e9)]
 Count = Annotated[int, Field(ge=1, le=10**15)]
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_URL_PASSWORD = re.compile(r"[\w+]+://[^:/@]*:(.+)@")
 
 
 def _default_data_dir() -> Path:
@@ -50,6 +52,17 @@ class LedgerSettings(BaseSettings):
         default_factory=_default_data_dir
     )
     database_url: SecretStr | None = Field(default=None, validation_alias="DATABASE_URL")
+    log_format: Literal["json", "text"] | None = None
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)
+    ] = "info"
+
+    @property
+    def secrets(self) -> list[str]:
+        """What must never be logged."""
+        held = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
+        in_urls = [match[1] for each in held if (match := _URL_PASSWORD.match(each))]
+        return [*held, *in_urls, *map(unquote, in_urls)]
 
 
 class AgentSettings(LedgerSettings):
@@ -107,6 +120,7 @@ class Settings(AgentSettings):
     private_key: SecretStr | None = None
     private_key_file: Path | None = None
     webhook_secret: Annotated[SecretStr, AfterValidator(_check_secret)]
+    next_webhook_secret: Annotated[SecretStr, AfterValidator(_check_secret)] | None = None
     github_api_url: Annotated[str, AfterValidator(_check_api_url)] = "https://api.github.com"
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=0, le=65535, validation_alias="PORT")
@@ -116,6 +130,7 @@ class Settings(AgentSettings):
     lag_seconds: Wait = 20
     checks_grace_seconds: Wait = 15
     checks_start_seconds: Wait = 600
+    retention_days: Count = 90
 
     @model_validator(mode="after")
     def _has_one_key(self) -> Self:

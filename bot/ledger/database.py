@@ -3,19 +3,23 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from enum import Enum, auto
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, CursorResult, Executable, Table, event, make_url, text
+from sqlalchemy import URL, CursorResult, Executable, Table, event, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
+from bot.domain.records import Event, IssueKey
+
 _WAIT_SECONDS = 5
+_READERS = 3
 # Frees the locks of a process that froze in the middle of a transaction.
 _IDLE_TRANSACTION_MILLISECONDS = 10_000
 _DATABASE_TIME = text("SELECT CAST(extract(epoch FROM clock_timestamp()) AS float8)")
@@ -39,6 +43,7 @@ class Transaction:
         self.connection = connection
         self.now = now
         self.topics: set[Topic] = set()
+        self.events: list[tuple[IssueKey, Event]] = []
 
     async def execute(self, statement: Executable, parameters: Any = None) -> CursorResult[Any]:
         return await self.connection.execute(statement, parameters)
@@ -74,18 +79,32 @@ class Ledger:
 
         With no clock given, a fleet shares PostgreSQL's, and SQLite uses this machine's.
         """
-        self._engine = _engine(address)
+        self._engine, self._reader = _engines(address)
         self._clock = clock or (time.time if self._engine.dialect.name == "sqlite" else None)
         # Other processes find new work by polling; this only spares our own the wait.
         self.bells = {topic: asyncio.Event() for topic in Topic}
+        # Each is told of every line of the audit log that this process has committed.
+        self.listeners: list[Callable[[IssueKey, Event], None]] = []
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
+        async with self._begin(self._engine) as transaction:
+            yield transaction
+        for topic in transaction.topics:
+            self.bells[topic].set()
+        for listener, (key, logged) in product(self.listeners, transaction.events):
+            listener(key, logged)
+
+    def reading(self) -> AbstractAsyncContextManager[Transaction]:
+        """The ledger as of one moment. It holds up no writer, and can neither write nor lock."""
+        return self._begin(self._reader)
+
+    @asynccontextmanager
+    async def _begin(self, engine: AsyncEngine) -> AsyncIterator[Transaction]:
         try:
-            async with self._engine.begin() as connection:
+            async with engine.begin() as connection:
                 now = self._clock() if self._clock else await connection.scalar(_DATABASE_TIME)
-                transaction = Transaction(connection, now)
-                yield transaction
+                yield Transaction(connection, now)
         except (IntegrityError, ProgrammingError):
             raise
         except Exception as error:
@@ -95,14 +114,14 @@ class Ledger:
                 raise
             cause = error.orig if isinstance(error, DBAPIError) else error
             raise LedgerUnavailableError(str(cause) or type(cause).__name__) from error
-        for topic in transaction.topics:
-            self.bells[topic].set()
 
     async def close(self) -> None:
+        await self._reader.dispose()
         await self._engine.dispose()
 
 
-def _engine(address: str | Path) -> AsyncEngine:
+def _engines(address: str | Path) -> tuple[AsyncEngine, AsyncEngine]:
+    """One to write with and one to read with, so that readers cannot use up the connections."""
     try:
         is_file = isinstance(address, Path)
         url = URL.create("sqlite", database=str(address)) if is_file else make_url(str(address))
@@ -110,41 +129,51 @@ def _engine(address: str | Path) -> AsyncEngine:
         raise ValueError("DATABASE_URL is not a URL; it should start with postgresql://") from None
     backend = url.get_backend_name()
     if backend in ("postgres", "postgresql"):
-        # asyncpg reads the URL itself, so that libpq's options, such as sslmode, work.
-        dsn = url.set(drivername="postgresql").render_as_string(hide_password=False)
-        settings = {"idle_in_transaction_session_timeout": str(_IDLE_TRANSACTION_MILLISECONDS)}
-        return create_async_engine(
-            "postgresql+asyncpg://",
-            connect_args={
-                "dsn": dsn,
-                "timeout": _WAIT_SECONDS,
-                "command_timeout": 60,
-                "server_settings": settings,
-            },
-            pool_timeout=_WAIT_SECONDS,
-            pool_pre_ping=True,
+        snapshot = {"isolation_level": "REPEATABLE READ", "postgresql_readonly": True}
+        return _postgresql(url), _postgresql(
+            url, pool_size=_READERS, max_overflow=0, execution_options=snapshot
         )
     if backend != "sqlite":
         raise ValueError(f"DATABASE_URL names {backend}; the ledger runs on PostgreSQL or SQLite")
+    if url.database in (None, "", ":memory:"):
+        raise ValueError("DATABASE_URL names no file, and a ledger in memory would be lost")
     # One connection: SQLite has one writer, and waiting in the pool is cheaper than in SQLite.
+    # A transaction that read first could fail to upgrade its lock, whatever the timeout.
+    return _sqlite(url, 1, "BEGIN IMMEDIATE"), _sqlite(url, _READERS, "BEGIN", "query_only=ON")
+
+
+def _postgresql(url: URL, **options: Any) -> AsyncEngine:
+    # asyncpg reads the URL itself, so that libpq's options, such as sslmode, work.
+    dsn = url.set(drivername="postgresql").render_as_string(hide_password=False)
+    settings = {"idle_in_transaction_session_timeout": str(_IDLE_TRANSACTION_MILLISECONDS)}
+    return create_async_engine(
+        "postgresql+asyncpg://",
+        connect_args={
+            "dsn": dsn,
+            "timeout": _WAIT_SECONDS,
+            "command_timeout": 60,
+            "server_settings": settings,
+        },
+        pool_timeout=_WAIT_SECONDS,
+        pool_pre_ping=True,
+        **options,
+    )
+
+
+def _sqlite(url: URL, connections: int, begin: str, *pragmas: str) -> AsyncEngine:
     engine = create_async_engine(
         url.set(drivername="sqlite+aiosqlite"),
         connect_args={"timeout": _WAIT_SECONDS, "isolation_level": None},
-        pool_size=1,
+        pool_size=connections,
         max_overflow=0,
         pool_timeout=_WAIT_SECONDS,
         pool_reset_on_return=None,
     )
-    event.listen(engine.sync_engine, "connect", _configure_sqlite)
-    event.listen(engine.sync_engine, "begin", _take_write_lock)
+
+    def configure(connection: Any, _record: object) -> None:
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", *pragmas):
+            connection.execute(f"PRAGMA {pragma}")
+
+    event.listen(engine.sync_engine, "connect", configure)
+    event.listen(engine.sync_engine, "begin", lambda connection: connection.exec_driver_sql(begin))
     return engine
-
-
-def _configure_sqlite(connection: Any, _record: object) -> None:
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
-        connection.execute(f"PRAGMA {pragma}")
-
-
-def _take_write_lock(connection: Connection) -> None:
-    # A transaction that read first could fail to upgrade its lock, whatever the timeout.
-    connection.exec_driver_sql("BEGIN IMMEDIATE")
