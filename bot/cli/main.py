@@ -141,6 +141,24 @@ def migrate() -> None:
     _run(records.migrate())
 
 
+@app.command()
+def backup(file: Path, as_json: AsJson = False) -> None:
+    """Copy the ledger to a new file, while the App runs."""
+    from bot.cli import backups
+
+    _run(backups.backup(file, as_json))
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], as_json: AsJson = False
+) -> None:
+    """Fill an empty ledger, on either database, from a backup."""
+    from bot.cli import backups
+
+    _run(backups.restore(file, as_json))
+
+
 @config_app.command("check")
 def check_config(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) -> None:
     """Say what is wrong with a configuration file."""

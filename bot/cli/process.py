@@ -3,7 +3,7 @@
 import asyncio
 import signal
 
-from bot.cli.logs import configure_logging
+from bot.cli.process_log import configure_logging
 
 __all__ = ["configure_logging", "stop_signal"]
 

@@ -9,7 +9,14 @@ from urllib.parse import unquote, urlsplit
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bot.cli.errors import UsageError
@@ -122,6 +129,10 @@ class Settings(AgentSettings):
     webhook_secret: Annotated[SecretStr, AfterValidator(_check_secret)]
     next_webhook_secret: Annotated[SecretStr, AfterValidator(_check_secret)] | None = None
     github_api_url: Annotated[str, AfterValidator(_check_api_url)] = "https://api.github.com"
+    client_id: str | None = None
+    client_secret: SecretStr | None = None
+    operator_token: Annotated[SecretStr, Field(min_length=20)] | None = None
+    public_url: str | None = None
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=0, le=65535, validation_alias="PORT")
     workers: int = Field(default=2, ge=1, le=256)

@@ -7,7 +7,9 @@ from pathlib import Path
 from bot.cli.errors import UsageError
 from bot.cli.settings import LedgerSettings
 from bot.ledger.database import Ledger, LedgerUnavailableError
-from bot.ledger.schema import NewerLedgerError, migrate
+from bot.ledger.schema import NewerLedgerError, NoLedgerError, migrate
+
+_FILE = "ledger.db"
 
 
 def data_dir(settings: LedgerSettings) -> Path:
@@ -19,14 +21,21 @@ def data_dir(settings: LedgerSettings) -> Path:
 
 
 @asynccontextmanager
-async def open_ledger(settings: LedgerSettings) -> AsyncIterator[Ledger]:
+async def open_ledger(
+    settings: LedgerSettings, *, must_exist: bool = False
+) -> AsyncIterator[Ledger]:
+    """`must_exist` is for commands that would seem to succeed on a new ledger in the wrong place."""
     try:
+        if must_exist and not settings.database_url and not (settings.data_dir / _FILE).exists():
+            raise _no_ledger(settings)
         ledger = Ledger(_address(settings))
     except (ValueError, OSError) as error:
         raise UsageError(str(error)) from error
     try:
-        await migrate(ledger)
+        await migrate(ledger, must_exist=must_exist)
         yield ledger
+    except NoLedgerError:
+        raise _no_ledger(settings) from None
     except NewerLedgerError as error:
         raise UsageError(str(error)) from error
     except LedgerUnavailableError as error:
@@ -35,10 +44,17 @@ async def open_ledger(settings: LedgerSettings) -> AsyncIterator[Ledger]:
         await ledger.close()
 
 
+def _no_ledger(settings: LedgerSettings) -> UsageError:
+    place = "at DATABASE_URL" if settings.database_url else f"in {settings.data_dir}"
+    return UsageError(
+        f"there is no ledger {place}; set JOBCARD_DATA_DIR or DATABASE_URL as for `jobcard serve`"
+    )
+
+
 def _address(settings: LedgerSettings) -> str | Path:
     if settings.database_url:
         return settings.database_url.get_secret_value()
-    path = data_dir(settings) / "ledger.db"
+    path = data_dir(settings) / _FILE
     # It holds private code. SQLite gives its other files the same mode.
     if not path.exists():
         path.touch(mode=0o600)

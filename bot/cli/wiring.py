@@ -23,6 +23,7 @@ from adapters.prices import PriceList
 from adapters.sandbox.jobs import Containment
 from adapters.sandbox.workspaces import SandboxWorkspaces
 from bot.cli.errors import UsageError
+from bot.cli.process_log import withhold
 from bot.cli.roles import Role
 from bot.cli.settings import AgentSettings, Settings
 from bot.cli.storage import data_dir, open_ledger
@@ -36,6 +37,7 @@ from bot.services.publisher import Publisher
 from bot.services.scheduler import Scheduler
 from bot.services.service import Service
 from bot.services.sweeper import Sweeper
+from bot.services.tracing import log_event
 from bot.services.worker import Worker
 from bot.services.workshop import Workshop
 from bot.web.app import build_app
@@ -144,11 +146,13 @@ def _make_agent(values: dict[str, Any]) -> SandboxedAgent:
 async def running(settings: Settings, role: Role) -> AsyncIterator[Running]:
     """Runs the role's services. On the way out, it hands over whatever they hold."""
     key, rules, lease = settings.app_key(), make_rules(settings), Lease(settings.lease_seconds)
+    withhold(settings.secrets)
     name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
     mirrors = Mirrors(data_dir(settings) / "mirrors", settings.cache_mb * _MIB)
     workshop = None if role is Role.WEB else await make_workshop(settings, mirrors)
     async with AsyncExitStack() as stack:
         ledger = await stack.enter_async_context(open_ledger(settings))
+        ledger.listeners.append(log_event)
         transport = HttpTransport()
         stack.push_async_callback(transport.close)
         host = GitHub(settings.github_api_url, settings.app_id.strip(), key, transport)

@@ -45,6 +45,10 @@ class Transaction:
         self.topics: set[Topic] = set()
         self.events: list[tuple[IssueKey, Event]] = []
 
+    @property
+    def is_postgresql(self) -> bool:
+        return self.connection.dialect.name == "postgresql"
+
     async def execute(self, statement: Executable, parameters: Any = None) -> CursorResult[Any]:
         return await self.connection.execute(statement, parameters)
 

@@ -1,5 +1,6 @@
 """Brings a ledger to this release's schema."""
 
+from functools import partial
 from importlib.resources import files
 
 from alembic import command
@@ -17,24 +18,30 @@ class NewerLedgerError(Exception):
     pass
 
 
+class NoLedgerError(Exception):
+    pass
+
+
 def alembic_config(connection: Connection) -> Config:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(files("migrations")).replace("%", "%%"))
     return config
 
 
-async def migrate(ledger: Ledger) -> None:
+async def migrate(ledger: Ledger, *, must_exist: bool = False) -> None:
     """In one transaction: a failure leaves the ledger as it was, and racers take turns."""
     async with ledger.transaction() as tx:
-        await tx.connection.run_sync(_upgrade)
+        await tx.connection.run_sync(partial(_upgrade, must_exist=must_exist))
 
 
-def _upgrade(connection: Connection) -> None:
+def _upgrade(connection: Connection, must_exist: bool) -> None:
     if connection.dialect.name == "postgresql":
         connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
     config = alembic_config(connection)
     known = [each.revision for each in ScriptDirectory.from_config(config).walk_revisions()]
     current = MigrationContext.configure(connection).get_current_revision()
+    if current is None and must_exist:
+        raise NoLedgerError
     if current is not None and current not in known:
         raise NewerLedgerError(
             f"the ledger has format {current}, from a newer Jobcard; upgrade this one to open it"

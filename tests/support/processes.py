@@ -32,17 +32,40 @@ async def started(ready, *arguments, **settings):
         env=environment(**settings),
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.STDOUT,
+        limit=2**24,
     )
+    async with watched(process, ready):
+        yield process
+
+
+@asynccontextmanager
+async def watched(process, ready):
+    """Keeps what it prints in `process.output`, so that a full pipe never holds it up."""
+
+    async def drain():
+        while line := await process.stdout.readline():
+            process.output += line.decode()
+
+    process.output = ""
+    draining = asyncio.create_task(drain())
     try:
-        await process.stdout.readuntil(ready.encode())
+        await printed(process, ready)
         yield process
     finally:
         if process.returncode is None:
             process.terminate()
-        output = (await process.communicate())[0].decode()
-        print(output)
+        await asyncio.gather(draining, process.wait())
+        print(process.output)
     assert process.returncode == 0
-    assert "Traceback" not in output
+    assert "Traceback" not in process.output
+
+
+async def printed(process, words):
+    """Waits for the first line that holds the words."""
+    while words not in process.output:
+        assert not process.stdout.at_eof(), f"it ended without printing {words!r}"
+        await asyncio.sleep(0.02)
+    return next(line for line in process.output.splitlines() if words in line)
 
 
 def free_port():
