@@ -4,6 +4,7 @@ description: Turns a labelled issue into one verified pull request.
 public: false
 
 default_permissions:
+  actions: write
   checks: write
   contents: write
   issues: write

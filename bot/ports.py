@@ -1,6 +1,6 @@
 """What the services need from the outside world. `adapters` supplies it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Literal, Protocol
 from bot.domain.artifacts import Artifact, Candidate, Signature, SizeLimits
 from bot.domain.config import BrokenConfig, Config
 from bot.domain.effects import ApiRequest, Receipt
+from bot.domain.inputs import Manifest
 from bot.domain.observations import (
     Act,
     Check,
@@ -18,7 +19,7 @@ from bot.domain.observations import (
     RequiredCheck,
     Revision,
 )
-from bot.domain.records import Installed
+from bot.domain.records import Attempt, Installed, Verification
 from bot.domain.runs import AgentRun, Run, RunLimits, Setup
 from bot.domain.usage import Call, Grant, Usage
 
@@ -93,6 +94,8 @@ class Job:
     mounts: Mapping[str, Path] = field(default_factory=dict)
     # What it may reach through the proxy: `host`, `*.domain` or `host:port`. Empty: no network.
     hosts: Sequence[str] = ()
+    # Given the kept output so far, as it grows.
+    on_output: Callable[[str], None] | None = None
 
 
 class Workspace(Protocol):
@@ -133,11 +136,23 @@ class Prices(Protocol):
 
 
 @dataclass(frozen=True)
+class ContextCheckout:
+    """Another repository, for the agent to read."""
+
+    full_name: str
+    remote: Remote
+    commit: str
+
+
+@dataclass(frozen=True)
 class Assignment:
     task: str
     limits: RunLimits
     meter: Meter
     hosts: Sequence[str] = ()
+    context: Sequence[ContextCheckout] = ()
+    # Given the transcript so far, as it grows.
+    on_output: Callable[[str], None] | None = None
 
 
 class Agent(Protocol):
@@ -145,6 +160,23 @@ class Agent(Protocol):
 
     async def work(self, workspace: Workspace, assignment: Assignment) -> AgentRun:
         """When the meter refuses a call, the run ends soon after, and is no provider's failure."""
+
+
+class Attestor(Protocol):
+    def attest(
+        self,
+        repository: str,
+        attempt: Attempt,
+        manifest: Manifest,
+        artifact: Artifact,
+        verifications: Sequence[Verification],
+    ) -> str:
+        """A signed statement of how the artifact came to be, as JSON."""
+
+
+class Notary(Protocol):
+    async def sign(self, installed: Installed, artifact: Artifact) -> Artifact | None:
+        """A twin that the code host has signed, with no ref on it. None when it cannot sign."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
-"""Fixtures for every test that needs a ledger: each such test runs on both databases."""
+"""Fixtures for every test that needs a ledger, on SQLite and on PostgreSQL."""
 
 import asyncio
+import zlib
 
 import pytest
 
@@ -9,6 +10,28 @@ from bot.ledger.schema import migrate
 from lab.github import generate_private_key
 from lab.postgres import Cluster
 from lab.stepped import VirtualClock
+
+DATABASES = ["sqlite", "postgresql"]
+# These are about the ledger itself.
+ON_BOTH = ("test_recovery", "test_budgets")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--both-databases", action="store_true", help="run every story twice")
+
+
+def pytest_collection_modifyitems(config, items):
+    """To save time, the stories are shared out between the databases, each always to the same."""
+    if config.getoption("--both-databases") or config.getoption("keyword"):
+        return
+    items[:] = [item for item in items if not _is_the_other_databases(item)]
+
+
+def _is_the_other_databases(item):
+    if "world" not in item.fixturenames or item.path.stem in ON_BOTH:
+        return False
+    database = item.callspec.params["new_database"]
+    return database != DATABASES[zlib.crc32(item.nodeid.replace(database, "").encode()) % 2]
 
 
 @pytest.fixture(scope="session")
@@ -22,7 +45,7 @@ def postgres():
         yield cluster
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=DATABASES)
 def new_database(request, tmp_path):
     """Makes an empty database of the kind under test, and returns its URL."""
     made = []

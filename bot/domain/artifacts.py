@@ -29,6 +29,10 @@ class Artifact:
     tree: str
     base: str
     pack: bytes = field(repr=False)
+    # The second parent, when the commit merges upstream. The pack leaves out its objects too.
+    merged: str | None = None
+    # GitHub has signed it, or has been asked and cannot.
+    is_final: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,25 @@ class Candidate:
     # A unified diff for people, cut at a line's end when it is over the limit.
     diff: str = field(repr=False)
     diff_is_whole: bool
+
+
+@dataclass(frozen=True)
+class Graft:
+    """Changes made elsewhere, to be carried onto a base by three-way merge."""
+
+    source: str
+    # The changes are those since this commit. None: a real merge, with `source` as a parent.
+    since: str | None
+    # The objects that `since` lacks, when `source` is not on the remote.
+    pack: bytes = field(default=b"", repr=False)
+
+
+@dataclass(frozen=True)
+class Grafted:
+    # None when the base has the changes already.
+    candidate: Candidate | None
+    # With any, the candidate holds conflict markers.
+    conflicts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -5,20 +5,19 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import yaml
-from pathspec import GitIgnoreSpec
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
-    StringConstraints,
     ValidationError,
 )
 from pydantic_core import ErrorDetails
+
+from bot.domain.config_values import Label, Patterns, Section, Texts
+from bot.domain.proof.section import Proof
 
 CONFIG_PATH = ".github/jobcard.yml"
 DEFAULT_LABEL = "jobcard"
@@ -31,11 +30,6 @@ _LABEL_LINE = re.compile(r"""^label: +["']?([^"'#\s][^"'#\r\n]*)""", re.MULTILIN
 _Location = tuple[str | int, ...]
 
 
-def _check_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
-    GitIgnoreSpec.from_lines(patterns)
-    return patterns
-
-
 def _check_hosts(hosts: tuple[str, ...]) -> tuple[str, ...]:
     for host in hosts:
         if not re.fullmatch(r"(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*(:\d{1,5})?", host.lower()):
@@ -43,27 +37,17 @@ def _check_hosts(hosts: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(host.lower() for host in hosts)
 
 
-_Text = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")
-]
-_Texts = Annotated[
-    tuple[_Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-]
 _Approval = Annotated[
     Literal["outsiders", "always", "never"], BeforeValidator(lambda value: str(value).lower())
 ]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class Checks(_Section):
+class Checks(Section):
     # None: what the branch's rules require, else all that report. Empty: there is no CI.
-    required: _Texts | None = None
+    required: Texts | None = None
 
 
-class Budget(_Section):
+class Budget(Section):
     attempts: int = Field(default=3, ge=1, le=1_000)
     usd: Annotated[float, BeforeValidator(lambda value: str(value).removeprefix("$"))] = Field(
         default=5, gt=0, le=1e9
@@ -71,17 +55,22 @@ class Budget(_Section):
     tokens: int | None = Field(default=None, ge=1)
 
 
-class Config(_Section):
-    # Text copied from a web page has no-break spaces, and such a label would never match.
-    label: Annotated[_Text, AfterValidator(lambda text: " ".join(text.split()))] = DEFAULT_LABEL
-    setup: _Texts = ()
-    setup_inputs: Annotated[_Texts, AfterValidator(_check_patterns)] = ()
-    verify: _Texts = ()
-    hosts: Annotated[_Texts, AfterValidator(_check_hosts)] = ()
+class Config(Section):
+    label: Label = DEFAULT_LABEL
+    setup: Texts = ()
+    setup_inputs: Patterns = ()
+    verify: Texts = ()
+    hosts: Annotated[Texts, AfterValidator(_check_hosts)] = ()
     checks: Checks = Checks()
     approval: _Approval = "outsiders"
     budget: Budget = Budget()
-    protected: Annotated[_Texts, AfterValidator(_check_patterns)] = ()
+    protected: Patterns = ()
+    proof: Proof = Proof()
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Those that start work."""
+        return (self.label,)
 
 
 @dataclass(frozen=True)
@@ -165,8 +154,7 @@ def _explain(error: ErrorDetails, lines: dict[_Location, int]) -> str:
     name = ".".join(part for part in at if isinstance(part, str)) or "the file"
     problem = f"{name}: {error['msg'].removeprefix('Value error, ')}"
     if error["type"] == "extra_forbidden":
-        sections: dict[_Location, type[_Section]] = {("checks",): Checks, ("budget",): Budget}
-        known = list(sections.get(at[:-1], Config).model_fields)
+        known = _keys_at(at[:-1])
         close = difflib.get_close_matches(str(at[-1]).lower(), known, n=1)
         advice = f"did you mean '{close[0]}'?" if close else f"the keys are {', '.join(known)}"
         problem = f"unknown key '{name}'; {advice}"
@@ -177,3 +165,9 @@ def _explain(error: ErrorDetails, lines: dict[_Location, int]) -> str:
     elif error["type"] == "string_type" and isinstance(error["input"], dict):
         problem = f"{name}: a value with ': ' in it needs quotes"
     return f"line {line}: {problem}"
+
+
+def _keys_at(at: _Location) -> list[str]:
+    section: Any = Config.model_fields[str(at[0])].annotation if at else Config
+    # A mapping's values are the sections.
+    return list((get_args(section) or [section])[-1].model_fields)

@@ -1,17 +1,23 @@
 """What the ledger knows about one issue."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from bot.domain.budget import Amount
 from bot.domain.effects import Effect
+from bot.domain.identities import FIX
 from bot.domain.inputs import Manifest
 from bot.domain.lifecycles import AttemptState, Cause, Reason, Verdict, WorkState
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class IssueKey:
+    """One kind of work on one issue or pull request. Each has its own rounds and its own card."""
+
     repository_id: int
     number: int
+    kind: str = FIX
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,8 @@ class Work:
     pull_request: int | None = None
     # Once it has, only a person can have made it a draft again.
     has_left_draft: bool = False
+    # It counts toward the repository's cap on open pull requests.
+    has_place: bool = False
 
     @property
     def state(self) -> WorkState:
@@ -82,6 +90,13 @@ class Attempt:
     # One line on what ended it, and the output behind that line.
     summary: str = ""
     output: str = ""
+    stage: str = FIX
+    # Its input state's: why it was made.
+    purpose: str = "first"
+    # A read-only stage's checked answer, or the replies to review threads.
+    answer: Mapping[str, Any] = field(default_factory=dict)
+    # A DSSE envelope, once its artifact is accepted.
+    attestation: str = ""
 
 
 @dataclass(frozen=True)
@@ -96,6 +111,8 @@ class Verification:
     verdict: Verdict
     summary: str
     output: str = ""
+    # What the verifier saw in detail, in a shape of its own.
+    findings: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -147,10 +164,12 @@ def work_event(
 
 @dataclass(frozen=True)
 class Order:
-    """A command that the operator gave on the command line."""
+    """A command that came by another way than a comment: the command line, say."""
 
     key: str
     command: str
+    argument: str
+    actor: str
 
 
 @dataclass(frozen=True)
@@ -171,6 +190,7 @@ class Snapshot:
     preview: Preview | None = None
     queue_place: int = 1
     spent: Amount = field(default_factory=Amount)
+    is_paused: bool = False
 
 
 @dataclass

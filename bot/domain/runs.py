@@ -1,6 +1,7 @@
 """One program's run in a sandbox: its limits and how it ended."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 Ending = Literal[
@@ -65,6 +66,10 @@ class Report:
     title: str = ""
     summary: str = ""
     question: str = ""
+    # A read-only stage's result, as JSON that has not been checked.
+    answer: object = None
+    # By the id of a review thread.
+    replies: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,8 @@ async def store(tx: Transaction, work_id: str, candidate: Candidate) -> None:
         "artifact_version": artifact.commit,
         "tree": artifact.tree,
         "base": artifact.base,
+        "merged": artifact.merged,
+        "is_final": artifact.is_final,
         "paths": [change.path for change in candidate.changes],
         "diff_is_whole": candidate.diff_is_whole,
         "diff": candidate.diff,
@@ -29,10 +31,16 @@ async def store(tx: Transaction, work_id: str, candidate: Candidate) -> None:
     await tx.store(artifacts, [row], overwrite=False)
 
 
+async def store_twin(tx: Transaction, work_id: str, draft: str, twin: Artifact) -> None:
+    row = (await tx.execute(select(artifacts).where(_this(work_id, draft)))).one()._asdict()
+    changed = {"artifact_version": twin.commit, "pack": twin.pack, "is_final": True}
+    await tx.store(artifacts, [{**row, **changed}])
+
+
 async def get(tx: Transaction, work_id: str, commit: str) -> Artifact:
-    columns = select(artifacts.c.tree, artifacts.c.base, artifacts.c.pack)
+    columns = select(*artifacts.c["tree", "base", "pack", "merged", "is_final"])
     row = (await tx.execute(columns.where(_this(work_id, commit)))).one()
-    return Artifact(commit, row.tree, row.base, row.pack)
+    return Artifact(commit, **row._asdict())
 
 
 async def preview(

@@ -7,13 +7,13 @@ from typing import Any
 from sqlalchemy import ColumnElement, exists, select, update
 
 from bot.domain import identities
-from bot.domain.artifacts import Candidate
+from bot.domain.artifacts import Artifact, Candidate
 from bot.domain.inputs import Manifest
 from bot.domain.lifecycles import AttemptState, Cause, Reason, WorkState
 from bot.domain.records import Attempt, Event, Installed, IssueKey, Verification, Work, work_event
 from bot.ledger import artifacts, events, issues, repositories, tables, works
 from bot.ledger.database import Transaction
-from bot.ledger.rows import from_row, key_of, to_row
+from bot.ledger.rows import from_row, key_columns, key_of, to_row
 from bot.ledger.tables import attempts
 
 
@@ -38,6 +38,7 @@ class Ending:
     verifications: Sequence[Verification] = ()
     notes: tuple[str, ...] = ()
     refused_hosts: tuple[str, ...] = ()
+    attestation: str = ""
 
 
 async def of_work(tx: Transaction, work_id: str) -> tuple[Attempt, ...]:
@@ -165,6 +166,17 @@ async def submit(
     return True
 
 
+async def finalise(
+    tx: Transaction, held: Claim, draft: str, final: Artifact, gate: Verification | None
+) -> bool:
+    """Put the signed twin in its draft's place. The gate judged their one tree."""
+    if not await advance(tx, held, AttemptState.OUTCOME_READY, artifact_version=final.commit):
+        return False
+    await artifacts.store_twin(tx, held.work.work_id, draft, final)
+    await _record_verdicts(tx, held.key, held.attempt, [gate] if gate else [])
+    return True
+
+
 async def end(tx: Transaction, held: Claim, ending: Ending) -> bool:
     await issues.lock(tx, held.key)
     return await _end(tx, held.key, held.attempt, ending)
@@ -181,6 +193,7 @@ async def _end(
         "output": ending.output,
         "notes": ending.notes,
         "refused_hosts": ending.refused_hosts,
+        "attestation": ending.attestation,
         "ended_at": tx.now,
         "lease_until": None,
         **({} if ending.claim is None else {"claim": ending.claim}),
@@ -198,7 +211,7 @@ async def _end(
 async def _record_verdicts(
     tx: Transaction, key: IssueKey, attempt: Attempt, verifications: Sequence[Verification]
 ) -> None:
-    await tx.store(tables.verifications, [to_row(each) for each in verifications], overwrite=False)
+    await tx.store(tables.verifications, [to_row(each) for each in verifications])
     logged = [
         _event(attempt, "verification", each.verdict, f"{each.verifier} on {each.artifact_version}")
         for each in verifications
@@ -210,7 +223,7 @@ async def expire_one(tx: Transaction) -> bool:
     """End one attempt whose worker has stopped renewing its lease."""
     owner = tables.work.c
     expired = (
-        select(attempts, owner.repository_id, owner.issue_number)
+        select(attempts, *key_columns(tables.work))
         .join(tables.work, owner.work_id == attempts.c.work_id)
         .where(attempts.c.lease_until <= tx.now)
         .order_by(attempts.c.lease_until, attempts.c.attempt_id)

@@ -16,7 +16,7 @@ from bot.domain.lifecycles import WorkState
 from bot.domain.records import IssueKey
 from bot.ledger import issues, repositories, tables
 from bot.ledger.database import Transaction
-from bot.ledger.rows import key_of
+from bot.ledger.rows import key_columns, key_of
 from bot.ledger.tables import deliveries, work
 
 _IS_LIVE = work.c.state.in_([state for state in WorkState if not state.is_terminal])
@@ -43,7 +43,7 @@ async def follow(tx: Transaction, hints: Iterable[Hint]) -> None:
             installed.append(hint.installed)
             keys.append(IssueKey(hint.installed.repository_id, hint.number))
         else:
-            found = select(work.c.repository_id, work.c.issue_number).where(*_work_behind(hint))
+            found = select(*key_columns(work)).where(*_work_behind(hint))
             keys += map(key_of, await tx.execute(found))
     await repositories.remember(tx, installed)
     await issues.wake(tx, keys)

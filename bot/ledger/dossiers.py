@@ -15,7 +15,7 @@ from bot.ledger.artifacts import store as store_artifact
 from bot.ledger.database import Transaction
 from bot.ledger.issues import wake
 from bot.ledger.repositories import remember
-from bot.ledger.rows import from_row, from_values, key_of, of_issue, to_row
+from bot.ledger.rows import from_row, from_values, key_columns, key_of, of_issue, to_row
 from bot.ledger.tables import (
     artifacts,
     attempts,
@@ -28,7 +28,7 @@ from bot.ledger.tables import (
     work,
 )
 
-_WORK_KEY = (work.c.repository_id, work.c.issue_number)
+_WORK_KEY = key_columns(work)
 _ISSUES = (
     select(issues, repositories.c.installation_id, repositories.c.full_name)
     .join(repositories, repositories.c.repository_id == issues.c.repository_id)

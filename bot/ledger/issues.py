@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, case, func, select, true, update
 
 from bot.domain.records import IssueKey
 from bot.ledger.database import Topic, Transaction
-from bot.ledger.rows import key_of, key_values, of_issue
+from bot.ledger.rows import key_columns, key_of, key_values, of_issue
 from bot.ledger.tables import acts, issues
 
 
@@ -26,7 +26,7 @@ def _woken(now: float) -> dict[str, ColumnElement[int] | ColumnElement[float]]:
 async def wake(tx: Transaction, keys: Iterable[IssueKey]) -> None:
     """However many times an issue is woken, it is due one look."""
     # Sorted, so that two transactions take these locks in one order.
-    ordered = sorted(set(keys), key=lambda key: (key.repository_id, key.number))
+    ordered = sorted(set(keys))
     if not ordered:
         return
     fresh = {"revision": 0, "wakes": 1, "due_at": tx.now, "held_until": 0, "failures": 0}
@@ -60,7 +60,7 @@ async def claim_look(tx: Transaction, lease_seconds: float) -> Look | None:
     due = (
         select(issues)
         .where(issues.c.due_at <= tx.now, issues.c.held_until <= tx.now)
-        .order_by(issues.c.due_at, issues.c.repository_id, issues.c.issue_number)
+        .order_by(issues.c.due_at, *key_columns(issues))
         .limit(1)
         .with_for_update(skip_locked=True)
     )
@@ -92,12 +92,15 @@ async def finish_look(tx: Transaction, look: Look, again_at: float | None) -> No
     tx.topics.update((Topic.LOOK, Topic.ATTEMPT))
 
 
-async def give_order(tx: Transaction, key: IssueKey, command: str) -> str:
-    """Queue an operator's command for the next look. Returns its key."""
+async def give_order(
+    tx: Transaction, key: IssueKey, command: str, argument: str = "", actor: str = "operator"
+) -> str:
+    """Queue a command for the next look. Its giver's right to it is settled. Returns its key."""
     await lock(tx, key)
     given = await tx.execute(select(func.count()).where(of_issue(acts, key)))
     order = f"order-{given.scalar_one() + 1}"
-    await tx.store(acts, [{**key_values(key), "key": order, "command": command, "at": tx.now}])
+    words = {"command": command, "argument": argument, "actor": actor}
+    await tx.store(acts, [{**key_values(key), "key": order, **words, "at": tx.now}])
     await wake(tx, [key])
     return order
 

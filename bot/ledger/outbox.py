@@ -11,7 +11,7 @@ from bot.domain.lifecycles import EffectState
 from bot.domain.records import Installed, IssueKey
 from bot.ledger import events, issues, repositories, tables
 from bot.ledger.database import Transaction
-from bot.ledger.rows import from_row, key_of
+from bot.ledger.rows import from_row, key_of, same_issue
 from bot.ledger.tables import effects
 
 
@@ -38,13 +38,9 @@ async def take(
 async def _take_next(
     tx: Transaction, publisher: str, lease_seconds: float, started_at: float
 ) -> Taken | None:
-    issue = tables.issues.c
-    same_issue = (issue.repository_id == effects.c.repository_id) & (
-        issue.issue_number == effects.c.issue_number
-    )
     due = (
         select(effects)
-        .join(tables.issues, same_issue)
+        .join(tables.issues, same_issue(tables.issues, effects))
         .where(effects.c.due_at <= tx.now)
         .order_by(effects.c.due_at, effects.c.effect_id)
         .limit(1)

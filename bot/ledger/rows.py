@@ -11,6 +11,8 @@ from bot.domain.records import IssueKey
 
 T = TypeVar("T")
 
+_KEY = ("repository_id", "issue_number", "work_kind")
+
 
 @cache
 def _adapter(kind: Any) -> TypeAdapter[Any]:
@@ -31,13 +33,21 @@ def to_row(record: object, key: IssueKey | None = None) -> dict[str, Any]:
     return {**values, **key_values(key)} if key else values
 
 
-def key_values(key: IssueKey) -> dict[str, int]:
-    return {"repository_id": key.repository_id, "issue_number": key.number}
+def key_values(key: IssueKey) -> dict[str, int | str]:
+    return dict(zip(_KEY, (key.repository_id, key.number, key.kind), strict=True))
+
+
+def key_columns(table: Table) -> list[ColumnElement[Any]]:
+    return [table.c[name] for name in _KEY]
 
 
 def key_of(row: Row[Any]) -> IssueKey:
-    return IssueKey(row.repository_id, row.issue_number)
+    return IssueKey(row.repository_id, row.issue_number, row.work_kind)
 
 
 def of_issue(table: Table, key: IssueKey) -> ColumnElement[bool]:
-    return and_(table.c.repository_id == key.repository_id, table.c.issue_number == key.number)
+    return and_(*(table.c[name] == value for name, value in key_values(key).items()))
+
+
+def same_issue(one: Table, other: Table) -> ColumnElement[bool]:
+    return and_(*(one.c[name] == other.c[name] for name in _KEY))

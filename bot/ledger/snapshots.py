@@ -8,7 +8,17 @@ from bot.domain.budget import work_account
 from bot.domain.effects import Effect
 from bot.domain.lifecycles import WorkState
 from bot.domain.records import Decision, IssueKey, Order, Snapshot, Verification, Work
-from bot.ledger import artifacts, attempts, events, issues, repositories, spending, tables, works
+from bot.ledger import (
+    artifacts,
+    attempts,
+    events,
+    issues,
+    repositories,
+    spending,
+    switches,
+    tables,
+    works,
+)
 from bot.ledger.database import Topic, Transaction
 from bot.ledger.rows import from_row, key_values, of_issue, to_row
 
@@ -27,7 +37,7 @@ async def load(tx: Transaction, key: IssueKey) -> Snapshot:
         now=tx.now,
         revision=revision,
         handled=frozenset(row.key for row in act_rows if row.outcome),
-        orders=tuple(Order(row.key, row.command) for row in act_rows if not row.outcome),
+        orders=tuple(from_row(Order, row) for row in act_rows if not row.outcome),
         effects=tuple(from_row(Effect, row) for row in effect_rows),
     )
     work = await works.latest(tx, key)
@@ -44,6 +54,7 @@ async def load(tx: Transaction, key: IssueKey) -> Snapshot:
         verifications=await verifications(tx, work.work_id) if commit else (),
         preview=await artifacts.preview(tx, work.work_id, commit) if commit else None,
         queue_place=await _queue_place(tx, work),
+        is_paused=await switches.is_paused(tx, key.repository_id),
     )
 
 

@@ -18,6 +18,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    text,
 )
 
 
@@ -50,8 +51,12 @@ def _required(name: str, kind: Any, *constraints: Any) -> Column[Any]:
 
 def _issue_key(*, primary_key: bool = False) -> list[Column[Any]]:
     return [
-        Column(name, BigInteger, nullable=False, primary_key=primary_key)
-        for name in ("repository_id", "issue_number")
+        Column(name, kind, nullable=False, primary_key=primary_key)
+        for name, kind in (
+            ("repository_id", BigInteger),
+            ("issue_number", BigInteger),
+            ("work_kind", Text),
+        )
     ]
 
 
@@ -73,6 +78,26 @@ repositories = Table(
     _required("full_name", Words),
     # By GitHub's clock: the sweeper has seen every change before this.
     Column("swept_to", Double),
+    # When its labels were created.
+    Column("welcomed_at", Double),
+)
+
+pauses = Table(
+    "pauses",
+    metadata,
+    # 0 for the whole App.
+    Column("repository_id", BigInteger, primary_key=True, autoincrement=False),
+    _required("actor", Words),
+    _required("since", Double),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    # Of the browser's cookie, which alone unseals the rest: a copy of the ledger signs nobody in.
+    Column("digest", Text, primary_key=True),
+    _required("sealed", Text),
+    _required("expires_at", Double),
 )
 
 issues = Table(
@@ -94,8 +119,10 @@ acts = Table(
     metadata,
     *_issue_key(primary_key=True),
     Column("key", Text, primary_key=True),
-    # An operator's order has a command, and no outcome until it is handled.
+    # An order has a command, and no outcome until it is handled.
     Column("command", Text),
+    Column("argument", Words),
+    Column("actor", Words),
     Column("outcome", Text),
     _required("at", Double),
 )
@@ -133,8 +160,12 @@ work = Table(
     _required("head_since", Double),
     Column("pull_request", BigInteger),
     _required("has_left_draft", Boolean),
+    _required("has_place", Boolean),
     UniqueConstraint("repository_id", "issue_number", "kind", "round", name="work_round"),
     Index("work_queue", "state", "since"),
+    Index("work_recent", "since", "work_id"),
+    Index("work_repository_recent", "repository_id", "since", "work_id"),
+    Index("work_repository_state", "repository_id", "state", "since"),
     Index("work_head", "repository_id", "head"),
     Index("work_pull_request", "repository_id", "pull_request"),
 )
@@ -162,6 +193,10 @@ attempts = Table(
     Column("cause", Text),
     _required("summary", Words),
     _required("output", Words),
+    _required("stage", Text),
+    _required("purpose", Text),
+    _required("answer", Json),
+    _required("attestation", Text),
     UniqueConstraint("work_id", "number", name="attempts_number"),
     Index("attempts_lease", "lease_until"),
 )
@@ -173,6 +208,8 @@ artifacts = Table(
     Column("artifact_version", Text, primary_key=True),
     _required("tree", Text),
     _required("base", Text),
+    Column("merged", Text),
+    _required("is_final", Boolean),
     _required("paths", Json),
     _required("diff_is_whole", Boolean),
     _required("diff", Words),
@@ -192,6 +229,7 @@ verifications = Table(
     _required("verdict", Text),
     _required("summary", Words),
     _required("output", Words),
+    _required("findings", Json),
     Index("verifications_attempt", "attempt_id"),
 )
 
@@ -266,5 +304,8 @@ events = Table(
     Column("epoch", Integer),
     Column("effect_id", Text),
     _required("detail", Words),
+    Index(
+        "events_ci", "at", sqlite_where=text("kind = 'ci'"), postgresql_where=text("kind = 'ci'")
+    ),
     Index("events_issue", "repository_id", "issue_number", "sequence"),
 )

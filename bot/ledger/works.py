@@ -8,8 +8,9 @@ from sqlalchemy import select, tuple_
 from bot.domain.inputs import Manifest
 from bot.domain.lifecycles import WorkState
 from bot.domain.records import IssueKey, Work
+from bot.ledger import switches
 from bot.ledger.database import Transaction
-from bot.ledger.rows import from_row, from_values, key_of, of_issue, to_row
+from bot.ledger.rows import from_row, from_values, key_columns, key_of, of_issue, same_issue, to_row
 from bot.ledger.tables import input_states, issues, repositories, work
 
 QUEUE_ORDER = tuple_(work.c.since, work.c.work_id)
@@ -37,14 +38,11 @@ async def next_in_line(tx: Transaction) -> IssueKey | None:
 
     One that is due a look is passed over until it has had it: it may have been cancelled.
     """
-    same_issue = (issues.c.repository_id == work.c.repository_id) & (
-        issues.c.issue_number == work.c.issue_number
-    )
     first = (
-        select(work.c.repository_id, work.c.issue_number)
-        .join(issues, same_issue)
+        select(*key_columns(work))
+        .join(issues, same_issue(issues, work))
         .where(work.c.state == WorkState.ELIGIBLE, work.c.not_before <= tx.now)
-        .where(issues.c.due_at > tx.now)
+        .where(issues.c.due_at > tx.now, ~switches.pauses_over(work.c.repository_id))
         .order_by(*QUEUE_ORDER.clauses)
         .limit(1)
         .with_for_update(of=issues, skip_locked=True)
@@ -54,7 +52,7 @@ async def next_in_line(tx: Transaction) -> IssueKey | None:
 
 
 async def queued(tx: Transaction) -> list[IssueKey]:
-    keys = select(work.c.repository_id, work.c.issue_number)
+    keys = select(*key_columns(work))
     return list(map(key_of, await tx.execute(keys.where(work.c.state == WorkState.ELIGIBLE))))
 
 
@@ -67,7 +65,7 @@ async def listing(tx: Transaction, key: IssueKey | None = None) -> list[Listed]:
     named = (
         select(work, repositories.c.full_name)
         .join(repositories, repositories.c.repository_id == work.c.repository_id)
-        .order_by(repositories.c.full_name, work.c.issue_number, work.c.round)
+        .order_by(repositories.c.full_name, work.c.issue_number, work.c.kind, work.c.round)
     )
     rows = await tx.execute(named.where(of_issue(work, key)) if key else named)
     return [Listed(key_of(row), row.full_name, from_row(Work, row)) for row in rows]

@@ -9,6 +9,7 @@ import structlog
 from bot.domain.artifacts import Artifact, Candidate, Signature
 from bot.domain.evidence import evidence_for, judge_run
 from bot.domain.foreign_text import clean_log, one_line
+from bot.domain.identities import verification_id
 from bot.domain.lifecycles import AttemptState, Cause, Verdict
 from bot.domain.policy.attempts import rejected, unjudged
 from bot.domain.records import Verification
@@ -181,13 +182,38 @@ class Execution:
     async def _judge(self, stored: _Stored) -> Ending:
         if stored.gate and stored.gate.verdict is not Verdict.PASS:
             return Ending(Cause.POLICY, stored.gate.summary, stored.gate.output)
+        stored = await self._sign(stored)
         await self._advance(AttemptState.VERIFYING)
-        if not self._held.manifest.config.verify:
-            return Ending(Cause.ACCEPTED)
         remote = await self._view.remote(may_push=False)
-        result = await self._verifier.verify(remote, stored.artifact)
-        output = "" if result.verdict is Verdict.PASS else result.output
-        return Ending(_CAUSES[result.verdict], result.summary, output, verifications=[result])
+        judged = await self._verifier.judge(remote, stored.artifact)
+        ending = Ending(
+            _CAUSES[judged.verdict], judged.summary, judged.output, None, judged.verifications
+        )
+        if judged.verdict is Verdict.PASS and (attestor := self._shop.attestor):
+            held, verdicts = self._held, [*filter(None, [stored.gate]), *judged.verifications]
+            name = held.installed.full_name
+            signed = attestor.attest(name, held.attempt, held.manifest, stored.artifact, verdicts)
+            return replace(ending, attestation=signed)
+        return ending
+
+    async def _sign(self, stored: _Stored) -> _Stored:
+        """Before verification, so that what is verified is the very commit that is pushed."""
+        held, draft, notary = self._held, stored.artifact, self._shop.notary
+        if notary is None or draft.is_final or stored.gate is None:
+            return stored
+        await self.write(lambda tx: attempts.heartbeat(tx, held, self._lease.seconds, "signing"))
+        final = await notary.sign(held.installed, draft)
+        if final is None:
+            self._notes.append("GitHub could not sign the commit, so it does not show as Verified.")
+            final = draft
+        gate = replace(
+            stored.gate,
+            verification_id=verification_id(held.attempt.attempt_id, stored.gate.verifier),
+            attempt_id=held.attempt.attempt_id,
+            artifact_version=final.commit,
+        )
+        await self.write(lambda tx: attempts.finalise(tx, held, draft.commit, final, gate))
+        return _Stored(final, gate)
 
 
 def _why_it_stopped(run: AgentRun) -> Ending | None:

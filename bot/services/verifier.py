@@ -25,6 +25,15 @@ class Result:
     enforcement: str = ""
 
 
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    summary: str = ""
+    # What the agent and the card are shown of a failure.
+    output: str = ""
+    verifications: tuple[Verification, ...] = ()
+
+
 def result_of(command: str, run: Run, earlier_output: str = "") -> Result:
     verdict, ending = judge_run(run)
     output = clean_log(f"{earlier_output}\n$ {command}\n{run.output}", OUTPUT_CHARACTERS)
@@ -62,7 +71,14 @@ class Verifier:
             result = Result(Verdict.FAIL, found[0], "\n".join(found[:_LISTED_OBJECTIONS]))
         return self._record(candidate.artifact, POLICY, gate.VERSION, "jobcard", result)
 
-    async def verify(self, remote: Remote, artifact: Artifact) -> Verification:
+    async def judge(self, remote: Remote, artifact: Artifact) -> Judgement:
+        if not self._config.verify:
+            return Judgement(Verdict.PASS)
+        result = await self._verify(remote, artifact)
+        output = "" if result.verdict is Verdict.PASS else result.output
+        return Judgement(result.verdict, result.summary, output, (result,))
+
+    async def _verify(self, remote: Remote, artifact: Artifact) -> Verification:
         workspaces = self._shop.workspaces
         try:
             async with workspaces.open(remote, artifact.base, self.setup, artifact) as workspace:

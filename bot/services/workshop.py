@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from bot.domain.artifacts import SizeLimits
 from bot.domain.budget import Caps
 from bot.domain.runs import RunLimits
-from bot.ports import Agent, Git, Prices, Workspaces
+from bot.ports import Agent, Attestor, Git, Notary, Prices, Workspaces
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class Workshop:
     # Takes over once this many attempts were rejected.
     escalation: Agent | None = None
     escalate_after: int = 1
+    notary: Notary | None = None
+    attestor: Attestor | None = None
 
     def agent_after(self, rejections: int) -> Agent:
         is_time = rejections >= self.escalate_after

@@ -20,7 +20,9 @@ def downgrade() -> None:
         "attempts",
         "artifacts",
         "work",
+        "sessions",
         "repositories",
+        "pauses",
         "issues",
         "input_states",
         "events",
@@ -65,11 +67,14 @@ def _create_tables() -> None:
         "acts",
         sa.Column("repository_id", sa.BigInteger(), nullable=False),
         sa.Column("issue_number", sa.BigInteger(), nullable=False),
+        sa.Column("work_kind", sa.Text(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("command", sa.Text(), nullable=True),
+        sa.Column("argument", sa.Text(), nullable=True),
+        sa.Column("actor", sa.Text(), nullable=True),
         sa.Column("outcome", sa.Text(), nullable=True),
         sa.Column("at", sa.Double(), nullable=False),
-        sa.PrimaryKeyConstraint("repository_id", "issue_number", "key"),
+        sa.PrimaryKeyConstraint("repository_id", "issue_number", "work_kind", "key"),
     )
     op.create_table(
         "deliveries",
@@ -83,6 +88,7 @@ def _create_tables() -> None:
         sa.Column("effect_id", sa.Text(), nullable=False),
         sa.Column("repository_id", sa.BigInteger(), nullable=False),
         sa.Column("issue_number", sa.BigInteger(), nullable=False),
+        sa.Column("work_kind", sa.Text(), nullable=False),
         sa.Column("work_id", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("slot", sa.Text(), nullable=False),
@@ -106,6 +112,7 @@ def _create_tables() -> None:
         sa.Column("at", sa.Double(), nullable=False),
         sa.Column("repository_id", sa.BigInteger(), nullable=False),
         sa.Column("issue_number", sa.BigInteger(), nullable=False),
+        sa.Column("work_kind", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("actor", sa.Text(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
@@ -116,6 +123,14 @@ def _create_tables() -> None:
         sa.Column("effect_id", sa.Text(), nullable=True),
         sa.Column("detail", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("sequence"),
+    )
+    op.create_index(
+        "events_ci",
+        "events",
+        ["at"],
+        unique=False,
+        sqlite_where=sa.text("kind = 'ci'"),
+        postgresql_where=sa.text("kind = 'ci'"),
     )
     op.create_index(
         "events_issue", "events", ["repository_id", "issue_number", "sequence"], unique=False
@@ -130,27 +145,44 @@ def _create_tables() -> None:
         "issues",
         sa.Column("repository_id", sa.BigInteger(), nullable=False),
         sa.Column("issue_number", sa.BigInteger(), nullable=False),
+        sa.Column("work_kind", sa.Text(), nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.Column("wakes", sa.BigInteger(), nullable=False),
         sa.Column("due_at", sa.Double(), nullable=True),
         sa.Column("held_until", sa.Double(), nullable=False),
         sa.Column("failures", sa.Integer(), nullable=False),
-        sa.PrimaryKeyConstraint("repository_id", "issue_number"),
+        sa.PrimaryKeyConstraint("repository_id", "issue_number", "work_kind"),
     )
     op.create_index("issues_due", "issues", ["due_at"], unique=False)
+    op.create_table(
+        "pauses",
+        sa.Column("repository_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("repository_id"),
+    )
     op.create_table(
         "repositories",
         sa.Column("repository_id", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("installation_id", sa.BigInteger(), nullable=False),
         sa.Column("full_name", sa.Text(), nullable=False),
         sa.Column("swept_to", sa.Double(), nullable=True),
+        sa.Column("welcomed_at", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("repository_id"),
+    )
+    op.create_table(
+        "sessions",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("sealed", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("digest"),
     )
     op.create_table(
         "work",
         sa.Column("work_id", sa.Text(), nullable=False),
         sa.Column("repository_id", sa.BigInteger(), nullable=False),
         sa.Column("issue_number", sa.BigInteger(), nullable=False),
+        sa.Column("work_kind", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("round", sa.Integer(), nullable=False),
         sa.Column("branch", sa.Text(), nullable=False),
@@ -172,6 +204,7 @@ def _create_tables() -> None:
         sa.Column("head_since", sa.Double(), nullable=False),
         sa.Column("pull_request", sa.BigInteger(), nullable=True),
         sa.Column("has_left_draft", sa.Boolean(), nullable=False),
+        sa.Column("has_place", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["input_state_id"],
             ["input_states.input_state_id"],
@@ -182,12 +215,21 @@ def _create_tables() -> None:
     op.create_index("work_head", "work", ["repository_id", "head"], unique=False)
     op.create_index("work_pull_request", "work", ["repository_id", "pull_request"], unique=False)
     op.create_index("work_queue", "work", ["state", "since"], unique=False)
+    op.create_index("work_recent", "work", ["since", "work_id"], unique=False)
+    op.create_index(
+        "work_repository_recent", "work", ["repository_id", "since", "work_id"], unique=False
+    )
+    op.create_index(
+        "work_repository_state", "work", ["repository_id", "state", "since"], unique=False
+    )
     op.create_table(
         "artifacts",
         sa.Column("work_id", sa.Text(), nullable=False),
         sa.Column("artifact_version", sa.Text(), nullable=False),
         sa.Column("tree", sa.Text(), nullable=False),
         sa.Column("base", sa.Text(), nullable=False),
+        sa.Column("merged", sa.Text(), nullable=True),
+        sa.Column("is_final", sa.Boolean(), nullable=False),
         sa.Column("paths", sa.Text(), nullable=False),
         sa.Column("diff_is_whole", sa.Boolean(), nullable=False),
         sa.Column("diff", sa.Text(), nullable=False),
@@ -220,6 +262,10 @@ def _create_tables() -> None:
         sa.Column("cause", sa.Text(), nullable=True),
         sa.Column("summary", sa.Text(), nullable=False),
         sa.Column("output", sa.Text(), nullable=False),
+        sa.Column("stage", sa.Text(), nullable=False),
+        sa.Column("purpose", sa.Text(), nullable=False),
+        sa.Column("answer", sa.Text(), nullable=False),
+        sa.Column("attestation", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["input_state_id"],
             ["input_states.input_state_id"],
@@ -274,6 +320,7 @@ def _create_tables() -> None:
         sa.Column("verdict", sa.Text(), nullable=False),
         sa.Column("summary", sa.Text(), nullable=False),
         sa.Column("output", sa.Text(), nullable=False),
+        sa.Column("findings", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["attempt_id"],
             ["attempts.attempt_id"],

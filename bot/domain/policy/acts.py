@@ -11,7 +11,6 @@ from bot.domain.policy.rounds import end_with_pull_request, start_round
 from bot.domain.policy.scene import Scene
 from bot.domain.wording import replies
 
-OPERATOR = "operator"
 # Anyone can comment, and each reply spends the installation's quota.
 MAX_REPLIES_TO_OUTSIDERS = 5
 MIN_SHA_LENGTH = 7
@@ -42,8 +41,10 @@ def apply_acts(plan: Plan, scene: Scene) -> list[tuple[Act, str | None]]:
         elif act.kind in ("labeled", "unlabeled") and act.names_label(scene.label):
             _on_label(plan, scene, act, is_open, scene.acts[index + 1 :])
     for order in plan.snapshot.orders:
-        refusal = _obey(plan, scene, Command(order.command), order.key, OPERATOR, is_open)
-        plan.mark_handled(order.key, OPERATOR, "refused" if refusal else "obeyed")
+        refusal = _obey(
+            plan, scene, Command(order.command, order.argument), order.key, order.actor, is_open
+        )
+        plan.mark_handled(order.key, order.actor, "refused" if refusal else "obeyed")
     return to_answer
 
 

@@ -9,6 +9,7 @@ from bot.domain.inputs import Manifest
 from bot.domain.lifecycles import Cause
 from bot.domain.records import Attempt
 from bot.domain.secrets import redact
+from bot.domain.wording import proof
 
 _DIFF_CHARACTERS = 20_000
 _LISTED_QUESTIONS = 5
@@ -48,6 +49,7 @@ def briefing(
         "End with a short account of what you changed and why.",
         _REPORTING,
         f"A change is refused if it adds a secret or a submodule, or touches: {protected}",
+        proof.briefing(config),
         *notes,
     ]
     if config.verify:

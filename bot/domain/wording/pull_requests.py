@@ -4,6 +4,7 @@ from bot.domain.effects import PostCheck
 from bot.domain.evidence import Evidence
 from bot.domain.foreign_text import block, defuse, head, one_line, span, tail
 from bot.domain.records import Attempt
+from bot.domain.wording import proof
 
 _TITLE_CHARACTERS = 240
 _CLAIM_CHARACTERS = 4_000
@@ -29,6 +30,7 @@ def body(issue_number: int, attempt: Attempt, evidence: Evidence) -> str:
         # A squash merge can copy this body into a commit, where code spans protect nothing.
         defuse(evidence_table(evidence)),
     ]
+    parts += filter(None, [defuse(proof.section(evidence))])
     if not evidence.verify:
         parts.append(
             "**Jobcard ran no tests, so this change is unverified** unless CI passes on it. "
@@ -44,6 +46,9 @@ def check_run(attempt: Attempt, evidence: Evidence) -> PostCheck:
     assert attempt.artifact_version
     verify = evidence.verify
     parts = [evidence_table(evidence), f"Input state `{attempt.input_state_id}`."]
+    parts += filter(None, [proof.section(evidence)])
+    if attempt.attestation:
+        parts.append(folded("Attestation", f"```json\n{attempt.attestation}\n```"))
     if verify is None:
         summary = "\n\n".join(parts)
         return PostCheck(attempt.artifact_version, "neutral", "Unverified: no tests ran", summary)
@@ -66,6 +71,7 @@ def evidence_table(evidence: Evidence) -> str:
         rows += [(name, evidence.verify.verdict.value) for name in names]
     else:
         rows.append(("Tests", "none configured"))
+    rows.append(("Fails before, passes after", proof.row(evidence)))
     return "| Check | Result |\n|---|---|\n" + "\n".join(f"| {a} | {b} |" for a, b in rows)
 
 

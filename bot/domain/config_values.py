@@ -1,0 +1,25 @@
+"""The kinds of value that sections of the configuration share."""
+
+from typing import Annotated
+
+from pathspec import GitIgnoreSpec
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, StringConstraints
+
+
+def _check_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    GitIgnoreSpec.from_lines(patterns)
+    return patterns
+
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]
+Texts = Annotated[
+    tuple[Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
+# As in .gitignore.
+Patterns = Annotated[Texts, AfterValidator(_check_patterns)]
+# Text copied from a web page has no-break spaces, and such a label would never match.
+Label = Annotated[Text, AfterValidator(lambda text: " ".join(text.split()))]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
