@@ -52,6 +52,8 @@ class Rules:
     checks_grace_seconds: float
     checks_start_seconds: float
     sweep_seconds: float
+    # Patterns for the OWNER/NAME of repositories that may be mounted as context.
+    context_repositories: tuple[str, ...] = ()
 
 
 def read_protocols(effects: object, authority: object) -> tuple[dict[str, EffectRule], Authority]:

@@ -17,7 +17,7 @@ _FLEETING_DELAY_SECONDS = 2
 
 
 def status_line(plan: Plan) -> str:
-    return cards.summary(_facts(plan))
+    return cards.summary(facts(plan))
 
 
 def _checkpoint(plan: Plan) -> Checkpoint:
@@ -35,7 +35,7 @@ def is_behind(plan: Plan, scene: Scene) -> bool:
 def keep_card(plan: Plan, scene: Scene, is_asked_for: bool) -> None:
     """`is_asked_for`: a person asked just now, which alone brings back a card that was deleted."""
     work, owner = plan.work, scene.thread_owner
-    body = marked(scene.comment_effect_id(CARD_SLOT), cards.card(_facts(plan)), _checkpoint(plan))
+    body = marked(scene.comment_effect_id(CARD_SLOT), cards.card(facts(plan)), _checkpoint(plan))
     shown = scene.own_comment(CARD_SLOT)
     if found := shown or _card_without_marker(scene):
         _record_as_posted(plan, found, owner)
@@ -111,7 +111,7 @@ def delete_duplicates(plan: Plan, scene: Scene) -> None:
             plan.want(DeleteDuplicate(act.act_id), act.key, owner=scene.thread_owner)
 
 
-def _facts(plan: Plan) -> cards.Facts:
+def facts(plan: Plan) -> cards.Facts:
     manifest, attempt = plan.manifest, plan.attempt
     commit = attempt.artifact_version if attempt else None
     verifications = plan.snapshot.verifications
