@@ -68,18 +68,24 @@ def check_sizes(sizes: Mapping[str, int], limits: SizeLimits) -> None:
 
 
 async def read_candidate(
-    git: GitRunner, base: str, commit: str, limits: SizeLimits
-) -> Candidate | None:
-    entries = await list_entries(git, base, commit, limits.files)
+    git: GitRunner,
+    base: str,
+    commit: str,
+    limits: SizeLimits,
+    *,
+    merged: str | None = None,
+    compared_with: str | None = None,
+) -> Candidate:
+    """Its changes are from `compared_with`, which is the base unless a tree is named."""
+    old = compared_with or base
+    entries = await list_entries(git, old, commit, limits.files)
     if entries is None:
         raise too_many_files(limits)
-    if not entries:
-        return None
     blobs = await _read_blobs(git, [entry for entry in entries if entry.has_blob], limits)
     # A huge file of the base then counts as binary, and is never loaded.
     config = {"core.bigFileThreshold": str(limits.total_bytes), "core.quotePath": "false"}
     edits = await git.run(
-        *(*DIFF, "--unified=0", "--full-index", "--no-renames", "--diff-filter=M", base, commit),
+        *(*DIFF, "--unified=0", "--full-index", "--no-renames", "--diff-filter=M", old, commit),
         config=config,
         max_bytes=3 * limits.total_bytes + OVERHEAD_BYTES,
     )
@@ -87,11 +93,12 @@ async def read_candidate(
     patch = edits.stdout if edits.exit_code == 0 else b""
     new_lines = await asyncio.to_thread(_new_lines_by_blobs, patch)
     shown = await git.run(
-        *DIFF, "--patch", "--find-renames", base, commit, config=config, max_bytes=limits.diff_bytes
+        *DIFF, "--patch", "--find-renames", old, commit, config=config, max_bytes=limits.diff_bytes
     )
     tree = await git.line("rev-parse", f"{commit}^{{tree}}")
+    pack = await _pack(git, commit, filter(None, [base, merged]), limits)
     return Candidate(
-        artifact=Artifact(commit, tree, base, await _pack(git, base, commit, limits)),
+        artifact=Artifact(commit, tree, base, pack, merged=merged),
         changes=tuple(_change(entry, blobs, new_lines) for entry in entries),
         diff=shown.stdout[: shown.stdout.rfind(b"\n") + 1].decode(errors="replace"),
         diff_is_whole=shown.exit_code == 0,
@@ -160,11 +167,11 @@ def _change(
     return Change(path, entry.status, entry.old_mode, entry.new_mode, len(content), added)
 
 
-async def _pack(git: GitRunner, base: str, commit: str, limits: SizeLimits) -> bytes:
+async def _pack(git: GitRunner, commit: str, known: Iterable[str], limits: SizeLimits) -> bytes:
     max_bytes = limits.total_bytes + OVERHEAD_BYTES
     pack = await git.run(
         *("pack-objects", "--revs", "--stdout", "--quiet", "--threads=1"),
-        stdin=_one_per_line([commit, f"^{base}"]),
+        stdin=_one_per_line([commit, *(f"^{other}" for other in known)]),
         max_bytes=max_bytes,
     )
     if pack.exit_code is None:

@@ -10,11 +10,12 @@ from typing import TypeVar
 
 from adapters.git.candidates import read_candidate
 from adapters.git.directories import disk_errors_as_infrastructure, locked, remove, wait_for_lock
+from adapters.git.merging import graft_onto
 from adapters.git.process import together
 from adapters.git.push import push_commit
-from adapters.git.runner import GitError, HostGit
+from adapters.git.runner import PLAIN_ATTRIBUTES, GitError, HostGit
 from adapters.git.store import Store, mark_used, record_size
-from bot.domain.artifacts import Artifact, Candidate, SizeLimits
+from bot.domain.artifacts import Artifact, Candidate, Graft, Grafted, Signature, SizeLimits
 from bot.ports import InfrastructureError, PushResult, Remote, UnusableTreeError
 
 FETCH_SECONDS = 1800
@@ -54,8 +55,7 @@ class Mirrors:
 
     async def fetch(self, remote: Remote, commit: str) -> None:
         """Have `commit` and its history. The remote is asked only if they are missing."""
-        if not COMMIT_ID.fullmatch(commit):
-            raise InfrastructureError(f"{commit!r} is not a full commit id.")
+        _require_commit_id(commit)
         if await self._holds(remote, commit):
             return
         async with locked(self._git_dir(remote).parent):
@@ -86,20 +86,30 @@ class Mirrors:
     async def push(
         self, remote: Remote, artifact: Artifact, branch: str, expected: str | None
     ) -> PushResult:
-        # The pack stays out of the mirror, which later sandboxes can read.
-        async with self.using(remote, artifact.base), self.store.scratch() as git_dir:
-            git = HostGit(git_dir, remote)
-            await git.create()
-            with disk_errors_as_infrastructure():
-                (git_dir / "objects/info/alternates").write_bytes(bytes(self.objects(remote)))
-            try:
-                await git.import_pack(artifact.pack)
-            except GitError:
-                await self.repair(remote)
-                raise
+        async with self._borrowing(remote, artifact.pack, artifact.base, artifact.merged) as git:
             if await git.line("rev-parse", f"{artifact.commit}^{{tree}}") != artifact.tree:
                 raise InfrastructureError(f"Commit {artifact.commit} lacks its recorded tree.")
             return await push_commit(git, remote.url, artifact.commit, branch, expected)
+
+    async def graft(
+        self,
+        remote: Remote,
+        base: str,
+        graft: Graft,
+        message: str,
+        author: Signature,
+        limits: SizeLimits,
+    ) -> Grafted:
+        if graft.pack and not graft.since:
+            raise ValueError("A merge's second parent must be on the remote, not in a pack.")
+        _require_commit_id(graft.source)
+        needed = (base, graft.since, None if graft.pack else graft.source)
+
+        async def once() -> Grafted:
+            async with self._borrowing(remote, graft.pack, *needed) as git:
+                return await graft_onto(git, base, graft, message, author, limits)
+
+        return await self.healing(remote, once)
 
     async def describe(
         self, remote: Remote, commit: str, base: str, limits: SizeLimits
@@ -108,12 +118,33 @@ class Mirrors:
         async with self.using(remote, base, commit):
             try:
                 merge_base = await git.line("merge-base", base, commit)
-                return await read_candidate(git, merge_base, commit, limits)
+                candidate = await read_candidate(git, merge_base, commit, limits)
             except GitError as error:
                 # Finding no merge base is the one failure that git does not comment on.
                 if not await self.repair(remote) and not error.stderr:
                     raise UnusableTreeError(f"{commit} shares no history with {base}.") from None
                 raise
+        return candidate if candidate.changes else None
+
+    @asynccontextmanager
+    async def _borrowing(
+        self, remote: Remote, pack: bytes, *commits: str | None
+    ) -> AsyncIterator[HostGit]:
+        """A passing repository. The pack stays out of the mirror, which later sandboxes read."""
+        async with self.using(remote, *filter(None, commits)), self.store.scratch() as git_dir:
+            git = HostGit(git_dir, remote)
+            await git.create()
+            with disk_errors_as_infrastructure():
+                (git_dir / "objects/info/alternates").write_bytes(bytes(self.objects(remote)))
+                (git_dir / "info").mkdir()
+                (git_dir / "info/attributes").write_text(PLAIN_ATTRIBUTES)
+            try:
+                if pack:
+                    await git.import_pack(pack)
+            except GitError:
+                await self.repair(remote)
+                raise
+            yield git
 
     def _git_dir(self, remote: Remote) -> Path:
         return self.store.shelf(remote.repository_id) / "mirror.git"
@@ -149,6 +180,11 @@ class Mirrors:
             # The directory itself carries its users' locks.
             await remove(*self._git_dir(remote).glob("*"))
         return check.exit_code != 0
+
+
+def _require_commit_id(commit: str) -> None:
+    if not COMMIT_ID.fullmatch(commit):
+        raise InfrastructureError(f"{commit!r} is not a full commit id.")
 
 
 def _ref_for(commit: str) -> str:

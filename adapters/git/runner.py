@@ -21,6 +21,8 @@ UNCONFIGURED = {
     # Failures are told apart by their English wording.
     "LC_ALL": "C",
 }
+# For info/attributes, which outranks a repository's own: it has no say in diffs or merges.
+PLAIN_ATTRIBUTES = "* !diff !merge !conflict-marker-size"
 NETWORK_VARIABLES = frozenset(
     {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "CURL_CA_BUNDLE"}
     | {"SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "GIT_PROXY_SSL_CAINFO"}

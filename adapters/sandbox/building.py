@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from adapters.git.candidates import list_entries
+from adapters.git.runner import PLAIN_ATTRIBUTES
 from adapters.sandbox.baseline import list_ignored, mark_baseline
 from adapters.sandbox.checkout import Checkout
 from adapters.sandbox.copies import find_copied
@@ -48,7 +49,7 @@ create() {{
 CREATE_TRUSTED = f"""{CREATE}
 create {COMMITS}
 create {BASELINE}
-echo '* !diff' >{COMMITS}/info/attributes
+echo '{PLAIN_ATTRIBUTES}' >{COMMITS}/info/attributes
 echo '* -text -eol -crlf -ident -working-tree-encoding' >{BASELINE}/info/attributes
 """
 # Gives programs a .git of their own, at commit $1. Of one that `setup` had, only what it

@@ -23,7 +23,7 @@ from bot.domain.runs import Setup
 from bot.ports import Remote
 
 # Raise it when what a layer holds changes.
-LAYOUT_VERSION = 1
+LAYOUT_VERSION = 2
 # Each workspace pays for the difference, so past this many files one new build is cheaper.
 MAX_DRIFT_FILES = 2_000
 MAX_ENVIRONMENTS_TRIED = 8

@@ -40,13 +40,13 @@ def changes_how_files_are_checked_out(entry: Entry) -> bool:
 
 
 async def refuse_changes_to_lfs(
-    git: GitRunner, candidate: Candidate, written: Sequence[bytes], index: Mapping[str, str]
+    git: GitRunner, candidate: Candidate, old: str, written: Sequence[bytes], index: Mapping[str, str]
 ) -> None:
     """Jobcard uploads nothing to LFS, so it would commit raw bytes or a pointer to nothing."""
     if any(is_attributes(change.path) for change in candidate.changes):
         rules = await git.line(
             *(*DIFF, "--name-only", "--text", "-G(filter=lfs|[-!]filter)"),
-            *(candidate.artifact.base, candidate.artifact.commit, "--", ATTRIBUTE_FILES),
+            *(old, candidate.artifact.commit, "--", ATTRIBUTE_FILES),
         )
         if rules:
             path = rules.splitlines()[0]

@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from adapters.git.candidates import check_sizes, read_candidate, readable, too_many_files
+from adapters.git.commits import write_commit
+from adapters.git.merging import merge_commits, refuse_conflict_markers
 from adapters.git.directories import disk_errors_as_infrastructure
 from adapters.git.runner import GitRunner
 from adapters.sandbox.baseline import Touched, blaming_the_files, find_touched, stage
@@ -14,7 +16,7 @@ from adapters.sandbox.checkout import Checkout
 from adapters.sandbox.environment import Environment
 from adapters.sandbox.pointers import refuse_changes_to_lfs
 from adapters.sandbox.trusted import TRUSTED
-from bot.domain.artifacts import Candidate, Signature, SizeLimits
+from bot.domain.artifacts import Artifact, Candidate, Signature, SizeLimits
 from bot.ports import UnusableTreeError
 
 # The checkout's own index must go on describing what was checked out.
@@ -22,18 +24,24 @@ SEALING_INDEX = {"GIT_INDEX_FILE": f"{TRUSTED}/sealing-index"}
 
 
 class Sealer:
-    def __init__(self, checkout: Checkout, environment: Environment, base: str, start: str) -> None:
-        """The files are those of commit `start`: the base, or an artifact."""
+    def __init__(
+        self, checkout: Checkout, environment: Environment, base: str, artifact: Artifact | None
+    ) -> None:
+        """The files are those of the artifact, or else of the base."""
         self._checkout = checkout
         self._environment = environment
         self._base = base
-        self._start = start
+        self._artifact = artifact
+        self._start = artifact.commit if artifact else base
+        self._merged = artifact.merged if artifact else None
         # The file system's clock, which is the one that stamps the files.
         with disk_errors_as_infrastructure():
             checkout.surroundings.scratch.touch()
             self._opened_ns = checkout.surroundings.scratch.stat().st_ctime_ns
 
     async def seal(self, message: str, author: Signature, limits: SizeLimits) -> Candidate | None:
+        if self._artifact and self._artifact.base != self._base:
+            raise ValueError("Sealed on another base, an artifact would undo what that gained.")
         async with self._checkout.trusted() as trusted:
             touched = await asyncio.to_thread(self._without_leftovers, await find_touched(trusted))
             if touched == Touched([], []) and self._start == self._base:
@@ -45,12 +53,20 @@ class Sealer:
 
             git = trusted.commits
             commit = await self._commit(git, touched, message, author)
-            candidate = await read_candidate(git, self._base, commit, limits)
-            if candidate:
-                await refuse_changes_to_lfs(git, candidate, touched.written, SEALING_INDEX)
-                # The same check as before a push, while the agent can still be told.
-                with blaming_the_files():
-                    await git.import_pack(candidate.artifact.pack)
+            base, merged = self._base, self._merged
+            # Merged anew, since the artifact may already hold an agent's resolution.
+            old = (await merge_commits(git, base, merged)).tree if merged else base
+            candidate = await read_candidate(
+                git, base, commit, limits, merged=merged, compared_with=old
+            )
+            if not (candidate.changes or merged):
+                return None
+            if self._start != base:
+                await refuse_conflict_markers(git, base, commit)
+            await refuse_changes_to_lfs(git, candidate, old, touched.written, SEALING_INDEX)
+            # The same check as before a push, while the agent can still be told.
+            with blaming_the_files():
+                await git.import_pack(candidate.artifact.pack)
             return candidate
 
     async def _commit(
@@ -60,11 +76,8 @@ class Sealer:
         with blaming_the_files():
             await stage(git, touched, SEALING_INDEX)
         tree = await git.line("write-tree", environment=SEALING_INDEX)
-        return await git.line(
-            *("commit-tree", tree, "-p", self._base),
-            stdin=message.replace("\0", "").rstrip("\n").encode(errors="replace") + b"\n",
-            environment=_identity(author),
-        )
+        parents = filter(None, [self._base, self._merged])
+        return await write_commit(git, tree, parents, message, author)
 
     def _without_leftovers(self, touched: Touched) -> Touched:
         """Drop what `setup` left: repositories, and what a changed .gitignore brought to light."""
@@ -94,12 +107,3 @@ class Sealer:
 def _with_parents(path: bytes) -> Iterable[str]:
     name = PurePosixPath(os.fsdecode(path))
     return map(str, [name, *name.parents])
-
-
-def _identity(author: Signature) -> dict[str, str]:
-    fields = {"NAME": author.name, "EMAIL": author.email, "DATE": f"@{author.at} +0000"}
-    return {
-        f"GIT_{role}_{name}": value
-        for role in ("AUTHOR", "COMMITTER")
-        for name, value in fields.items()
-    }

@@ -31,19 +31,23 @@ class SandboxWorkspace:
     # The checkout borrows its objects from the mirror, which a person may delete at any time.
     _mirrors: Mirrors
     _remote: Remote
-    _base: str
+    _commits: Sequence[str]
 
     async def run(self, job: Job) -> Run:
         if not self._checkout.surroundings.objects.is_dir():
-            await self._mirrors.fetch(self._remote, self._base)
+            await self._fetch()
         return await self._checkout.run(job)
 
     async def seal(self, message: str, author: Signature, limits: SizeLimits) -> Candidate | None:
         async def fetch_and_seal() -> Candidate | None:
-            await self._mirrors.fetch(self._remote, self._base)
+            await self._fetch()
             return await self._sealer.seal(message, author, limits)
 
         return await self._mirrors.healing(self._remote, fetch_and_seal)
+
+    async def _fetch(self) -> None:
+        for commit in self._commits:
+            await self._mirrors.fetch(self._remote, commit)
 
 
 class SandboxWorkspaces:
@@ -113,12 +117,14 @@ class SandboxWorkspaces:
         if trusted != base:
             # The mirror has all of the base's objects, so as an artifact it needs no pack.
             artifact = artifact or Artifact(commit=base, tree="", base=base, pack=b"")
+        parents = [artifact.base, artifact.merged] if artifact else []
+        commits = list(dict.fromkeys(filter(None, [trusted, base, *parents])))
         async with AsyncExitStack() as stack:
             likely = await cache.guess(stack.enter_context(ExitStack()))
             preparer = Preparer(surroundings, stack, overlays=bool(self._overlays))
             if likely and (artifact or likely.environment.commit != base):
                 await preparer.get_ready_for(likely.directory)
-            for commit in dict.fromkeys([trusted, base, artifact.base if artifact else base]):
+            for commit in commits:
                 await self._mirrors.fetch(remote, commit)
             cached = await cache.obtain(trusted, held)
             checkout, environment = await (
@@ -126,9 +132,9 @@ class SandboxWorkspaces:
                 if artifact
                 else preparer.at_base(cached, base)
             )
-        sealer = Sealer(checkout, environment, base, artifact.commit if artifact else base)
+        sealer = Sealer(checkout, environment, base, artifact)
         notes = environment.notes
-        return SandboxWorkspace(notes, checkout, sealer, self._mirrors, remote, base), cached
+        return SandboxWorkspace(notes, checkout, sealer, self._mirrors, remote, commits), cached
 
 
 def _cached_at(base: str, setup: Setup) -> str:
