@@ -91,6 +91,11 @@ class Mirrors:
                 raise InfrastructureError(f"Commit {artifact.commit} lacks its recorded tree.")
             return await push_commit(git, remote.url, artifact.commit, branch, expected)
 
+    async def delete_branch(self, remote: Remote, branch: str, expected: str) -> PushResult:
+        _require_commit_id(expected)
+        async with self._borrowing(remote, b"") as git:
+            return await push_commit(git, remote.url, None, branch, expected)
+
     async def graft(
         self,
         remote: Remote,

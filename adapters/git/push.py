@@ -15,12 +15,13 @@ FORBIDDEN = "The requested URL returned error: 403"
 
 
 async def push_commit(
-    git: HostGit, url: str, commit: str, branch: str, expected: str | None
+    git: HostGit, url: str, commit: str | None, branch: str, expected: str | None
 ) -> PushResult:
+    """With no commit, the branch is deleted."""
     ref = f"refs/heads/{branch}"
     output = await git.run(
         *("push", "--porcelain", f"--force-with-lease={ref}:{expected or ''}"),
-        *("--", url, f"{commit}:{ref}"),
+        *("--", url, f"{commit or ''}:{ref}"),
         may_fail=True,
     )
     # Git also succeeds, whatever the lease, when the branch is already at the commit.
@@ -30,7 +31,8 @@ async def push_commit(
     report = git.without_token(output.stdout.decode(errors="replace"))
     summary = "".join(re.findall(r"^!\t[^\t]*\t(.*)", report, re.MULTILINE))
     if summary == "[rejected] (stale info)":
-        return _stale(branch)
+        is_gone_already = commit is None and await _read_ref(git, url, ref) is None
+        return PushResult("pushed") if is_gone_already else _stale(branch)
     rejected = summary.startswith("[remote rejected]")
     if rejected:
         # The host words a race that we lost after git's own check like any other rejection.

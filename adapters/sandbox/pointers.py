@@ -40,7 +40,11 @@ def changes_how_files_are_checked_out(entry: Entry) -> bool:
 
 
 async def refuse_changes_to_lfs(
-    git: GitRunner, candidate: Candidate, old: str, written: Sequence[bytes], index: Mapping[str, str]
+    git: GitRunner,
+    candidate: Candidate,
+    old: str,
+    written: Sequence[bytes],
+    index: Mapping[str, str],
 ) -> None:
     """Jobcard uploads nothing to LFS, so it would commit raw bytes or a pointer to nothing."""
     if any(is_attributes(change.path) for change in candidate.changes):

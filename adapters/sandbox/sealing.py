@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 
 from adapters.git.candidates import check_sizes, read_candidate, readable, too_many_files
 from adapters.git.commits import write_commit
-from adapters.git.merging import merge_commits, refuse_conflict_markers
 from adapters.git.directories import disk_errors_as_infrastructure
+from adapters.git.merging import merge_commits, refuse_conflict_markers
 from adapters.git.runner import GitRunner
 from adapters.sandbox.baseline import Touched, blaming_the_files, find_touched, stage
 from adapters.sandbox.checkout import Checkout

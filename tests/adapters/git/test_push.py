@@ -117,3 +117,17 @@ async def test_a_damaged_artifact_goes_nowhere(push, project, artifact):
         with pytest.raises(InfrastructureError):
             await push(**damage)
     assert not project.sh(f"git branch --list {BRANCH}")
+
+
+async def test_a_branch_is_deleted_only_where_it_was_expected(mirrors, project):
+    ours = project.head
+    theirs = project.commit("echo more >>README")
+    project.sh("git branch done")
+
+    async def delete(expected):
+        result = await mirrors.delete_branch(project.remote, "done", expected)
+        return result.outcome, project.sh("git branch --list done")
+
+    assert await delete(ours) == ("stale", "done")
+    assert await delete(theirs) == ("pushed", "")
+    assert await delete(theirs) == ("pushed", "")
