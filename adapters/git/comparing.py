@@ -1,0 +1,99 @@
+"""Compares a commit with where it left upstream. It looks only at objects, never at a work tree."""
+
+import io
+import os
+from collections.abc import Mapping, Sequence
+
+from adapters.git.candidates import Entry, list_entries, readable
+from adapters.git.runner import GitRunner
+from bot.domain.artifacts import ABSENT_MODE, SUBMODULE_MODE, Artifact
+from bot.domain.proof.comparison import (
+    MAX_FILE_BYTES,
+    MAX_FILES,
+    MAX_READ_BYTES,
+    Comparison,
+    Edit,
+    Selection,
+)
+from bot.ports import UnusableTreeError
+
+PACK_BYTES = 64 * 1024 * 1024
+# Fixed, so that the same files always make the same commit.
+_IDENTITY = {
+    f"GIT_{role}_{name}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for name, value in {"NAME": "Jobcard", "EMAIL": "jobcard@localhost", "DATE": "@0 +0000"}.items()
+}
+
+
+async def compare_with(
+    git: GitRunner, commit: str, upstream: str, selection: Selection
+) -> Comparison:
+    """`git` is a bare repository of its own, since its index is written."""
+    found = await git.run("merge-base", upstream, commit, may_fail=True)
+    if not (fork := found.stdout.decode().strip()):
+        raise UnusableTreeError(f"{commit} shares no history with {upstream}.")
+    entries = await list_entries(git, fork, commit, MAX_FILES)
+    if entries is None:
+        raise UnusableTreeError(f"The branch changes more than {MAX_FILES:,} files.")
+    read = {entry for entry in entries if selection.is_read(readable(entry.path))}
+    texts = await _read_texts(git, [entry for entry in entries if entry in read])
+    edits = tuple(
+        _edit(entry, texts) if entry in read else Edit(readable(entry.path), entry.status)
+        for entry in entries
+    )
+    base = Artifact(fork, tree="", base=fork, pack=b"")
+    laid = [entry for entry in entries if selection.is_laid_over(readable(entry.path))]
+    return Comparison(base, edits, await _lay_over(git, fork, laid) if laid else base)
+
+
+def _blobs_of(entry: Entry) -> list[str]:
+    sides = ((entry.old_mode, entry.old_id), (entry.new_mode, entry.new_id))
+    return [blob for mode, blob in sides if mode not in (ABSENT_MODE, SUBMODULE_MODE)]
+
+
+def _edit(entry: Entry, texts: Mapping[str, str]) -> Edit:
+    path = readable(entry.path)
+    if any(blob not in texts for blob in _blobs_of(entry)):
+        return Edit(path, entry.status, is_too_large=True)
+    return Edit(path, entry.status, texts.get(entry.old_id, ""), texts.get(entry.new_id, ""))
+
+
+async def _read_texts(git: GitRunner, entries: Sequence[Entry]) -> dict[str, str]:
+    """By blob. Those over a limit are left out."""
+    blobs = list(dict.fromkeys(blob for entry in entries for blob in _blobs_of(entry)))
+    if not blobs:
+        return {}
+    listing = await git.line(
+        "cat-file", "--batch-check=%(objectsize)", stdin="\n".join(blobs).encode()
+    )
+    sizes, room = {}, MAX_READ_BYTES
+    for blob, size in zip(blobs, map(int, listing.split()), strict=True):
+        if size <= min(MAX_FILE_BYTES, room):
+            sizes[blob] = size
+            room -= size
+    batch = await git.run("cat-file", "--batch", stdin="\n".join(sizes).encode())
+    stream, texts = io.BytesIO(batch.stdout), {}
+    for blob, size in sizes.items():
+        stream.readline()
+        texts[blob] = stream.read(size).decode(errors="backslashreplace")
+        stream.readline()
+    return texts
+
+
+async def _lay_over(git: GitRunner, base: str, entries: Sequence[Entry]) -> Artifact:
+    lines = (f"{entry.new_mode} {entry.new_id}\t{entry.path}\0" for entry in entries)
+    await git.run("read-tree", base)
+    await git.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(lines)))
+    tree = await git.line("write-tree")
+    commit = await git.line(
+        "commit-tree", tree, "-p", base, "-m", "The candidate's tests", environment=_IDENTITY
+    )
+    pack = await git.run(
+        *("pack-objects", "--revs", "--stdout", "--quiet", "--threads=1"),
+        stdin=f"{commit}\n^{base}\n".encode(),
+        max_bytes=PACK_BYTES,
+    )
+    if pack.exit_code is None:
+        raise UnusableTreeError(f"The changed tests hold more than {PACK_BYTES:,} bytes.")
+    return Artifact(commit, tree, base, pack.stdout)
