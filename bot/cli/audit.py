@@ -14,9 +14,9 @@ from bot.ledger import dossiers
 from bot.services.injection import inject_faults
 
 
-async def audit(issue: str, as_json: bool) -> None:
+async def audit(issue: str, kind: str | None, as_json: bool) -> None:
     async with open_ledger(load(LedgerSettings)) as ledger, ledger.transaction() as tx:
-        key, _ = await find_work(tx, issue)
+        key, _ = await find_work(tx, issue, kind)
         dossier = await dossiers.load(tx, key)
     # The protocol files with the default timings: an audit needs none of the App's settings.
     rules = make_rules(Settings.model_construct())

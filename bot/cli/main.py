@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that the others start quickly."""
 
+import json
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
@@ -21,6 +22,13 @@ app.add_typer(config_app, name="config")
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 IssueName = Annotated[str, typer.Argument(metavar="OWNER/REPO#N")]
+Kind = Annotated[
+    str | None,
+    typer.Option(help="fix, triage, review or backport:BRANCH. Default: the fix, or the only one."),
+]
+Scope = Annotated[
+    str | None, typer.Argument(metavar="[OWNER/REPO]", help="Default: the whole App.")
+]
 
 
 def _fail(message: str) -> NoReturn:
@@ -82,17 +90,17 @@ def sim(
 @app.command()
 def status(as_json: AsJson = False) -> None:
     """List the work in the ledger."""
-    from bot.cli import records
+    from bot.cli import status
 
-    _run(records.status(as_json))
+    _run(status.status(as_json))
 
 
 @app.command()
-def audit(issue: IssueName, as_json: AsJson = False) -> None:
+def audit(issue: IssueName, kind: Kind = None, as_json: AsJson = False) -> None:
     """Show, from the ledger alone, what happened on an issue and what cannot be known."""
     from bot.cli import audit
 
-    _run(audit.audit(issue, as_json))
+    _run(audit.audit(issue, kind, as_json))
 
 
 @app.command()
@@ -110,35 +118,80 @@ def drill(
 
 
 @app.command()
-def diff(issue: IssueName) -> None:
+def diff(issue: IssueName, kind: Kind = None, as_json: AsJson = False) -> None:
     """Print the latest change made for an issue."""
     from bot.cli import records
 
-    _run(records.diff(issue))
+    _run(records.diff(issue, kind, as_json))
 
 
 @app.command()
-def logs(issue: IssueName) -> None:
+def logs(
+    issue: IssueName,
+    follow: Annotated[
+        bool, typer.Option("--follow", "-f", help="Go on until nothing is queued or running.")
+    ] = False,
+    kind: Kind = None,
+    as_json: AsJson = False,
+) -> None:
     """Print what the agent printed on an issue."""
-    from bot.cli import records
+    from bot.cli import transcripts
 
-    _run(records.logs(issue))
+    _run(transcripts.logs(issue, kind, follow, as_json))
 
 
-@app.command()
-def resolve(issue: IssueName) -> None:
-    """Settle a doubt that an issue's card names, like /jobcard resolve."""
-    from bot.cli import records
+def _order(command: str, issue: str, kind: str | None, as_json: bool, sha: str = "") -> None:
+    from bot.cli import orders
 
-    _run(records.resolve(issue))
+    _run(orders.give(command, issue, kind, sha, as_json))
 
 
 @app.command()
-def migrate() -> None:
+def retry(issue: IssueName, kind: Kind = None, as_json: AsJson = False) -> None:
+    """Try again, like /jobcard retry."""
+    _order("retry", issue, kind, as_json)
+
+
+@app.command()
+def stop(issue: IssueName, kind: Kind = None, as_json: AsJson = False) -> None:
+    """Cancel the work, like /jobcard stop."""
+    _order("stop", issue, kind, as_json)
+
+
+@app.command()
+def approve(issue: IssueName, sha: str, kind: Kind = None, as_json: AsJson = False) -> None:
+    """Let a commit be pushed, like /jobcard approve."""
+    _order("approve", issue, kind, as_json, sha)
+
+
+@app.command()
+def resolve(issue: IssueName, kind: Kind = None, as_json: AsJson = False) -> None:
+    """Settle a doubt that a card names, like /jobcard resolve."""
+    _order("resolve", issue, kind, as_json)
+
+
+@app.command()
+def pause(repository: Scope = None, as_json: AsJson = False) -> None:
+    """Start no more attempts. Work is still accepted."""
+    from bot.cli import pausing
+
+    _run(pausing.switch(repository, as_json, is_pause=True))
+
+
+@app.command()
+def resume(repository: Scope = None, as_json: AsJson = False) -> None:
+    """Lift a pause."""
+    from bot.cli import pausing
+
+    _run(pausing.switch(repository, as_json, is_pause=False))
+
+
+@app.command()
+def migrate(as_json: AsJson = False) -> None:
     """Create the ledger, or bring it to this release's format."""
     from bot.cli import records
 
-    _run(records.migrate())
+    _run(records.migrate(as_json))
 
 
 @app.command()
@@ -160,7 +213,9 @@ def restore(
 
 
 @config_app.command("check")
-def check_config(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) -> None:
+def check_config(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], as_json: AsJson = False
+) -> None:
     """Say what is wrong with a configuration file."""
     from bot.domain.config import MAX_BYTES, BrokenConfig, parse_config
     from bot.domain.foreign_text import visible
@@ -168,5 +223,10 @@ def check_config(file: Annotated[Path, typer.Argument(exists=True, dir_okay=Fals
     with file.open("rb") as source:
         config = parse_config(source.read(MAX_BYTES + 1))
     if isinstance(config, BrokenConfig):
+        if as_json:
+            typer.echo(json.dumps({"problems": config.problem.splitlines(), "config": None}))
         _fail("\n".join(f"{file}: {line}" for line in visible(config.problem).splitlines()))
-    typer.echo(config.model_dump_json(indent=2))
+    values = config.model_dump(mode="json")
+    typer.echo(
+        json.dumps({"problems": [], "config": values}) if as_json else json.dumps(values, indent=2)
+    )

@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, TypeVar
 from urllib.parse import unquote, urlsplit
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -15,7 +15,8 @@ from pydantic import (
     Field,
     SecretStr,
     ValidationError,
-    model_validator,
+    ValidationInfo,
+    field_validator,
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -122,12 +123,9 @@ class AgentSettings(LedgerSettings):
         )
 
 
-class Settings(AgentSettings):
-    app_id: str
-    private_key: SecretStr | None = None
-    private_key_file: Path | None = None
-    webhook_secret: Annotated[SecretStr, AfterValidator(_check_secret)]
-    next_webhook_secret: Annotated[SecretStr, AfterValidator(_check_secret)] | None = None
+class ServerSettings(AgentSettings):
+    """All that is known before an App is registered."""
+
     github_api_url: Annotated[str, AfterValidator(_check_api_url)] = "https://api.github.com"
     client_id: str | None = None
     client_secret: SecretStr | None = None
@@ -142,18 +140,29 @@ class Settings(AgentSettings):
     checks_grace_seconds: Wait = 15
     checks_start_seconds: Wait = 600
     retention_days: Count = 90
-
-    @model_validator(mode="after")
-    def _has_one_key(self) -> Self:
-        if (self.private_key is None) == (self.private_key_file is None):
-            raise ValueError("set one of JOBCARD_PRIVATE_KEY_FILE and JOBCARD_PRIVATE_KEY")
-        return self
+    # Separated by commas.
+    context_repositories: str = ""
 
     @property
     def github_host(self) -> str:
         """Part of every work id. It leaves out the port, and any difference in spelling."""
         name = (urlsplit(self.github_api_url).hostname or "").removeprefix("api.")
         return "localhost" if name in _LOOPBACK else name
+
+
+class Settings(ServerSettings):
+    app_id: str
+    private_key: SecretStr | None = None
+    private_key_file: Path | None = None
+    webhook_secret: Annotated[SecretStr, AfterValidator(_check_secret)]
+    next_webhook_secret: Annotated[SecretStr, AfterValidator(_check_secret)] | None = None
+
+    @field_validator("private_key_file")
+    @classmethod
+    def _has_one_key(cls, file: Path | None, info: ValidationInfo) -> Path | None:
+        if (info.data.get("private_key") is None) == (file is None):
+            raise ValueError("set either this or JOBCARD_PRIVATE_KEY")
+        return file
 
     def app_key(self) -> RSAPrivateKey:
         name = "JOBCARD_PRIVATE_KEY" if self.private_key else "JOBCARD_PRIVATE_KEY_FILE"

@@ -22,9 +22,9 @@ def data_dir(settings: LedgerSettings) -> Path:
 
 @asynccontextmanager
 async def open_ledger(
-    settings: LedgerSettings, *, must_exist: bool = False
+    settings: LedgerSettings, *, must_exist: bool = False, migrates: bool = True
 ) -> AsyncIterator[Ledger]:
-    """`must_exist` is for commands that would seem to succeed on a new ledger in the wrong place."""
+    """`must_exist` is for commands that would seem to succeed on a stray new ledger."""
     try:
         if must_exist and not settings.database_url and not (settings.data_dir / _FILE).exists():
             raise _no_ledger(settings)
@@ -32,7 +32,8 @@ async def open_ledger(
     except (ValueError, OSError) as error:
         raise UsageError(str(error)) from error
     try:
-        await migrate(ledger, must_exist=must_exist)
+        if migrates:
+            await migrate(ledger, must_exist=must_exist)
         yield ledger
     except NoLedgerError:
         raise _no_ledger(settings) from None

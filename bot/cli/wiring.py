@@ -5,7 +5,7 @@ import os
 import re
 import secrets
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,14 +18,14 @@ from adapters.agents import make_agent
 from adapters.agents.agent import SandboxedAgent
 from adapters.git.mirror import Mirrors
 from adapters.github.host import GitHub
-from adapters.github.transport import HttpTransport
+from adapters.github.transport import HttpTransport, Response, Transport
 from adapters.prices import PriceList
 from adapters.sandbox.jobs import Containment
 from adapters.sandbox.workspaces import SandboxWorkspaces
 from bot.cli.errors import UsageError
 from bot.cli.process_log import withhold
 from bot.cli.roles import Role
-from bot.cli.settings import AgentSettings, Settings
+from bot.cli.settings import AgentSettings, ServerSettings, Settings
 from bot.cli.storage import data_dir, open_ledger
 from bot.domain.artifacts import SizeLimits
 from bot.domain.rules import Rules, read_protocols
@@ -41,9 +41,11 @@ from bot.services.tracing import log_event
 from bot.services.worker import Worker
 from bot.services.workshop import Workshop
 from bot.web.app import build_app
+from bot.web.metrics import Metrics
 
 _CONCURRENT_LOOKS = 4
 _CONCURRENT_WRITES = 4
+_BACKLOG = 1024
 _MIB = 1024 * 1024
 _TRANSCRIPT_BYTES = 2 * _MIB
 _AGENT_SETTINGS = ("agent", "agent_command", "agent_program", "model", "model_url", "model_key")
@@ -56,7 +58,11 @@ class Running:
     url: str | None
 
 
-def make_rules(settings: Settings) -> Rules:
+def _listed(text: str) -> tuple[str, ...]:
+    return tuple(text.replace(",", " ").split())
+
+
+def make_rules(settings: ServerSettings) -> Rules:
     effects, authority = read_protocols(protocols.load("effects"), protocols.load("authority"))
     return Rules(
         host=settings.github_host,
@@ -68,16 +74,17 @@ def make_rules(settings: Settings) -> Rules:
         checks_grace_seconds=settings.checks_grace_seconds,
         checks_start_seconds=settings.checks_start_seconds,
         sweep_seconds=settings.sweep_seconds,
+        context_repositories=_listed(settings.context_repositories),
     )
 
 
 async def make_workshop(settings: AgentSettings, mirrors: Mirrors) -> Workshop:
     toolchains = [Path(each).expanduser() for each in settings.toolchains.split(":") if each]
     try:
-        agent, escalation = _make_agents(settings)
+        agent, escalation = make_agents(settings)
         prices = PriceList(settings.model_prices)
         containment = Containment(
-            private_hosts=settings.private_hosts.replace(",", " ").split(), cgroup=settings.cgroup
+            private_hosts=_listed(settings.private_hosts), cgroup=settings.cgroup
         )
         workspaces = SandboxWorkspaces(
             mirrors,
@@ -110,7 +117,7 @@ async def make_workshop(settings: AgentSettings, mirrors: Mirrors) -> Workshop:
     )
 
 
-def _make_agents(settings: AgentSettings) -> tuple[Agent, Agent | None]:
+def make_agents(settings: AgentSettings) -> tuple[Agent, Agent | None]:
     first = {name: getattr(settings, name) for name in _AGENT_SETTINGS}
     given = {name: value for name in first if (value := getattr(settings, f"escalation_{name}"))}
     agent = _make_agent(first)
@@ -143,7 +150,9 @@ def _make_agent(values: dict[str, Any]) -> SandboxedAgent:
 
 
 @asynccontextmanager
-async def running(settings: Settings, role: Role) -> AsyncIterator[Running]:
+async def running(
+    settings: Settings, role: Role, listener: socket.socket | None = None
+) -> AsyncIterator[Running]:
     """Runs the role's services. On the way out, it hands over whatever they hold."""
     key, rules, lease = settings.app_key(), make_rules(settings), Lease(settings.lease_seconds)
     withhold(settings.secrets)
@@ -155,13 +164,18 @@ async def running(settings: Settings, role: Role) -> AsyncIterator[Running]:
         ledger.listeners.append(log_event)
         transport = HttpTransport()
         stack.push_async_callback(transport.close)
-        host = GitHub(settings.github_api_url, settings.app_id.strip(), key, transport)
+        metrics = Metrics()
+        counted = _counted(transport, metrics)
+        host = GitHub(settings.github_api_url, settings.app_id.strip(), key, counted)
         services: list[tuple[Service[Any], int]] = []
         url = None
         if workshop:
             services.append((Worker(ledger, host, workshop, lease, name), settings.workers))
         if role is not Role.WORKER:
-            url = await stack.enter_async_context(_listening(settings, ledger))
+            listener = stack.enter_context(listener or bind(settings))
+            app = _make_app(settings, ledger, metrics)
+            await stack.enter_async_context(_serving(app, listener))
+            url = url_of(settings, listener)
             services += [
                 (Scheduler(ledger, host, rules, lease), _CONCURRENT_LOOKS),
                 (Publisher(ledger, host, mirrors, rules, lease, name), _CONCURRENT_WRITES),
@@ -177,20 +191,54 @@ async def running(settings: Settings, role: Role) -> AsyncIterator[Running]:
             await loops
 
 
+def _counted(transport: Transport, metrics: Metrics) -> Transport:
+    async def exchange(method: str, url: str, headers: Mapping[str, str], body: bytes) -> Response:
+        try:
+            response = await transport(method, url, headers, body)
+        except InfrastructureError:
+            metrics.note_reply(None, {})
+            raise
+        metrics.note_reply(*response[:2])
+        return response
+
+    return exchange
+
+
+def _make_app(settings: Settings, ledger: Ledger, metrics: Metrics) -> web.Application:
+    next_secret = settings.next_webhook_secret
+    return build_app(
+        ledger,
+        settings.webhook_secret.get_secret_value(),
+        next_secret.get_secret_value() if next_secret else None,
+        metrics,
+    )
+
+
+def bind(settings: ServerSettings) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(settings.host, settings.port, type=socket.SOCK_STREAM)
+        # A name with addresses of both kinds, such as localhost, gets its IPv4 one.
+        family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+        is_dual = settings.host == "::" and socket.has_dualstack_ipv6()
+        return socket.create_server(
+            address, family=family, backlog=_BACKLOG, dualstack_ipv6=is_dual
+        )
+    except (OSError, UnicodeError) as error:
+        raise UsageError(f"cannot listen on {settings.host}:{settings.port}: {error}") from error
+
+
+def url_of(settings: ServerSettings, listener: socket.socket) -> str:
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    return f"http://{host}:{listener.getsockname()[1]}"
+
+
 @asynccontextmanager
-async def _listening(settings: Settings, ledger: Ledger) -> AsyncIterator[str]:
-    app = build_app(ledger, settings.webhook_secret.get_secret_value())
+async def _serving(app: web.Application, listener: socket.socket) -> AsyncIterator[None]:
     # GitHub sends no compressed bodies, and one would be inflated before its signature is checked.
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=2, auto_decompress=False)
     await runner.setup()
     try:
-        try:
-            await web.TCPSite(runner, settings.host, settings.port, backlog=1024).start()
-        except OSError as error:
-            raise UsageError(
-                f"cannot listen on {settings.host}:{settings.port}: {error}"
-            ) from error
-        host = f"[{settings.host}]" if ":" in settings.host else settings.host
-        yield f"http://{host}:{runner.addresses[0][1]}"
+        await web.SockSite(runner, listener, backlog=_BACKLOG).start()
+        yield
     finally:
         await runner.cleanup()

@@ -2,6 +2,7 @@
 
 import structlog
 
+from bot.domain.hints import CommitHint, IssueHint, PullRequestHint
 from bot.domain.records import Event, IssueKey
 from bot.ledger.attempts import Claim
 from bot.ledger.issues import Look
@@ -11,7 +12,7 @@ log = structlog.get_logger()
 
 
 def identities_of(item: object) -> dict[str, object]:
-    """Of what a service has claimed."""
+    """Of what a service has claimed, or a delivery points at."""
     match item:
         case Look():
             return _of_issue(item.key)
@@ -30,6 +31,16 @@ def identities_of(item: object) -> dict[str, object]:
                 "work_id": item.effect.work_id,
                 "effect_id": item.effect.effect_id,
             }
+        case IssueHint(installed=installed, number=number):
+            return {
+                "repository": installed.full_name,
+                "repository_id": installed.repository_id,
+                "issue": number,
+            }
+        case PullRequestHint(repository_id, number):
+            return {"repository_id": repository_id, "pull_request": number}
+        case CommitHint(repository_id, commit):
+            return {"repository_id": repository_id, "commit": commit}
     return {}
 
 
@@ -45,4 +56,4 @@ def log_event(key: IssueKey, event: Event) -> None:
 
 
 def _of_issue(key: IssueKey) -> dict[str, object]:
-    return {"repository_id": key.repository_id, "issue": key.number}
+    return {"repository_id": key.repository_id, "issue": key.number, "kind": key.kind}

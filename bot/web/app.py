@@ -4,10 +4,16 @@ from aiohttp import web
 
 from bot.ledger.database import Ledger, LedgerUnavailableError
 from bot.services.intake import Intake
+from bot.web.metrics import Metrics
 from bot.web.webhook import MAX_BODY_BYTES, Webhook
 
 
-def build_app(ledger: Ledger, webhook_secret: str) -> web.Application:
+def build_app(
+    ledger: Ledger,
+    webhook_secret: str,
+    next_webhook_secret: str | None = None,
+    metrics: Metrics | None = None,
+) -> web.Application:
     async def healthz(_request: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
@@ -20,7 +26,8 @@ def build_app(ledger: Ledger, webhook_secret: str) -> web.Application:
 
     # aiohttp refuses a body that reaches its limit, and ours is the largest that is allowed.
     app = web.Application(client_max_size=MAX_BODY_BYTES + 1)
-    app.router.add_post("/webhook", Webhook(Intake(ledger), webhook_secret).receive)
+    webhook = Webhook(Intake(ledger), metrics or Metrics(), webhook_secret, next_webhook_secret)
+    app.router.add_post("/webhook", webhook.receive)
     app.router.add_get("/healthz", healthz)
     app.router.add_get("/readyz", readyz)
     return app

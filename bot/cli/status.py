@@ -1,0 +1,77 @@
+"""`jobcard status`."""
+
+import json
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from bot.cli import pausing
+from bot.cli.settings import LedgerSettings, load
+from bot.cli.storage import open_ledger
+from bot.domain.foreign_text import one_line
+from bot.domain.wording.reasons import WORDING
+from bot.ledger import switches, works
+from bot.ledger.works import Listed
+
+
+async def status(as_json: bool) -> None:
+    async with open_ledger(load(LedgerSettings)) as ledger, ledger.reading() as tx:
+        listed = await works.listing(tx)
+        pauses = await pausing.in_force(tx)
+    if as_json:
+        paused = {each.repository_id for each in pauses}
+        print(json.dumps([_describe(item, tx.now, paused) for item in listed]))
+        return
+    if listed:
+        Console().print(_table(listed, tx.now))
+    else:
+        print("No work yet. Add the label to an issue to start some.")
+    if pauses:
+        print(pausing.in_words(pauses))
+
+
+def _describe(item: Listed, now: float, paused: set[int]) -> dict[str, object]:
+    work = item.work
+    return {
+        "work_id": work.work_id,
+        "repository": item.repository,
+        "issue": item.key.number,
+        "kind": item.key.kind,
+        "round": work.round,
+        "state": work.state,
+        "reason": work.reason,
+        "detail": work.detail,
+        "next": WORDING[work.reason].owner.lower(),
+        "age_seconds": round(now - work.since),
+        "epoch": work.epoch,
+        "branch": work.branch if work.head else None,
+        "head_sha": work.head,
+        "pull_request": work.pull_request,
+        "is_paused": work.is_live
+        and not paused.isdisjoint((switches.WHOLE_APP, item.key.repository_id)),
+    }
+
+
+def _table(listed: list[Listed], now: float) -> Table:
+    table = Table("Issue", "Kind", "State", "Why", "For", "Next", "PR", box=None, pad_edge=False)
+    for item in listed:
+        work, wording = item.work, WORDING[item.work.reason]
+        cells = (
+            one_line(f"{item.repository}#{item.key.number}", 100),
+            one_line(item.key.kind, 100),
+            work.state,
+            wording.headline,
+            _age(now - work.since),
+            wording.owner if work.is_live else "",
+            f"#{work.pull_request}" if work.pull_request else "",
+        )
+        table.add_row(*map(Text, cells))
+    return table
+
+
+def _age(seconds: float) -> str:
+    for unit, size in (("d", 86_400), ("h", 3_600), ("m", 60)):
+        if seconds >= size:
+            return f"{seconds // size:.0f}{unit}"
+    return f"{max(seconds, 0):.0f}s"

@@ -1,0 +1,64 @@
+"""Counts and ages over the whole ledger, for the metrics."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, func, select
+
+from bot.domain.budget import Amount
+from bot.domain.lifecycles import Cause, EffectState, WorkState
+from bot.ledger.database import Transaction
+from bot.ledger.tables import accounts, attempts, effects, issues, work
+
+_OPEN_EFFECTS = (EffectState.INTENDED, EffectState.SENDING, EffectState.UNKNOWN)
+
+
+@dataclass(frozen=True)
+class Backlog:
+    count: int = 0
+    oldest_seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Figures:
+    work: dict[WorkState, Backlog]
+    effects: dict[EffectState, Backlog]
+    # Work that a free worker could take now, and issues that are due a look.
+    queue: Backlog
+    looks: Backlog
+    running_attempts: int
+    ended_attempts: dict[Cause, int]
+    spent: Amount
+
+
+async def read(tx: Transaction) -> Figures:
+    by_cause = select(attempts.c.cause, func.count()).group_by(attempts.c.cause)
+    causes = {row[0]: row[1] for row in await tx.execute(by_cause)}
+    is_queued = (work.c.state == WorkState.ELIGIBLE) & (work.c.not_before <= tx.now)
+    return Figures(
+        work={each: await _backlog(tx, work.c.since, work.c.state == each) for each in WorkState},
+        effects={
+            each: await _backlog(tx, effects.c.since, effects.c.state == each)
+            for each in _OPEN_EFFECTS
+        },
+        queue=await _backlog(tx, work.c.since, is_queued),
+        looks=await _backlog(tx, issues.c.due_at, issues.c.due_at <= tx.now),
+        running_attempts=causes.get(None, 0),
+        ended_attempts={cause: causes.get(cause, 0) for cause in Cause},
+        spent=await _spent(tx),
+    )
+
+
+async def _backlog(
+    tx: Transaction, since: ColumnElement[Any], which: ColumnElement[bool]
+) -> Backlog:
+    count, oldest = (await tx.execute(select(func.count(), func.min(since)).where(which))).one()
+    return Backlog(count, max(tx.now - oldest, 0)) if count else Backlog()
+
+
+async def _spent(tx: Transaction) -> Amount:
+    """Each call is charged to exactly one installation's month."""
+    totals = select(func.sum(accounts.c.tokens), func.sum(accounts.c.micro_usd))
+    months = totals.where(accounts.c.key.startswith("installation "))
+    tokens, micro_usd = (await tx.execute(months)).one()
+    return Amount(int(tokens or 0), int(micro_usd or 0))
