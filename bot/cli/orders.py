@@ -41,9 +41,8 @@ async def give(command: str, issue: str, kind: str | None, sha: str, as_json: bo
         print(json.dumps({"outcome": outcome or "recorded", **standing}))
     if outcome == "refused":
         hint = "; `jobcard diff` shows its latest commit" if command == "approve" else ""
-        raise UsageError(
-            f"{command} was refused: {issue} is {work.state} ({WORDING[work.reason].headline}){hint}"
-        )
+        why = WORDING[work.reason].headline
+        raise UsageError(f"{command} was refused: {issue} is {work.state} ({why}){hint}")
     if not as_json:
         print(
             _DONE[command] if outcome else "Recorded. `jobcard serve` acts on it when it next can."

@@ -1,9 +1,9 @@
-"""The operator's settings, from the environment."""
+"""The operator's settings, from the environment and from what set-up stored."""
 
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import unquote, urlsplit
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -20,6 +20,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from bot.cli import stored
 from bot.cli.errors import UsageError
 from bot.domain.budget import MICRO, Cap, Caps
 
@@ -188,7 +189,9 @@ Loaded = TypeVar("Loaded", bound=LedgerSettings)
 
 def load(kind: type[Loaded]) -> Loaded:
     try:
-        return kind()
+        directory = LedgerSettings().data_dir
+        kept: dict[str, Any] = stored.beneath_environment(directory, kind.model_fields)
+        return kind(**kept)
     except ValidationError as error:
         lines = []
         for each in error.errors(include_input=False):

@@ -32,8 +32,8 @@ class Figures:
 
 
 async def read(tx: Transaction) -> Figures:
-    by_cause = select(attempts.c.cause, func.count()).group_by(attempts.c.cause)
-    causes = {row[0]: row[1] for row in await tx.execute(by_cause)}
+    by_cause = select(attempts.c.cause, func.count().label("total")).group_by(attempts.c.cause)
+    causes = {row.cause: row.total for row in await tx.execute(by_cause)}
     is_queued = (work.c.state == WorkState.ELIGIBLE) & (work.c.not_before <= tx.now)
     return Figures(
         work={each: await _backlog(tx, work.c.since, work.c.state == each) for each in WorkState},
@@ -52,13 +52,16 @@ async def read(tx: Transaction) -> Figures:
 async def _backlog(
     tx: Transaction, since: ColumnElement[Any], which: ColumnElement[bool]
 ) -> Backlog:
-    count, oldest = (await tx.execute(select(func.count(), func.min(since)).where(which))).one()
-    return Backlog(count, max(tx.now - oldest, 0)) if count else Backlog()
+    found = select(func.count().label("total"), func.min(since).label("oldest")).where(which)
+    row = (await tx.execute(found)).one()
+    return Backlog(row.total, max(tx.now - row.oldest, 0)) if row.total else Backlog()
 
 
 async def _spent(tx: Transaction) -> Amount:
     """Each call is charged to exactly one installation's month."""
-    totals = select(func.sum(accounts.c.tokens), func.sum(accounts.c.micro_usd))
+    totals = select(
+        *(func.sum(each).label(each.name) for each in accounts.c["tokens", "micro_usd"])
+    )
     months = totals.where(accounts.c.key.startswith("installation "))
-    tokens, micro_usd = (await tx.execute(months)).one()
-    return Amount(int(tokens or 0), int(micro_usd or 0))
+    row = (await tx.execute(months)).one()
+    return Amount(int(row.tokens or 0), int(row.micro_usd or 0))
