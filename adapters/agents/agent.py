@@ -1,6 +1,7 @@
 """Runs an agent's program in a workspace, with a gateway to the model for that one run."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from adapters.agents import scripts
@@ -9,6 +10,7 @@ from adapters.agents.programs import Program
 from adapters.agents.reports import MAX_REPORT_BYTES, read_report
 from adapters.agents.stopping import run_until
 from adapters.gateway.provider import Provider
+from adapters.gateway.redaction import without_unfinished
 from adapters.gateway.server import Gateway
 from adapters.sandbox.jobs import ServedJob
 from bot.domain.runs import AgentRun, Run
@@ -27,6 +29,8 @@ CLIENT_VARIABLES: dict[Protocol, tuple[str, str, str, str]] = {
 }
 KEY_REMOVED = "[attempt key]"
 AFTERWARDS_SECONDS = 60
+
+Watcher = Callable[[str], None]
 
 
 @dataclass
@@ -76,6 +80,8 @@ class SandboxedAgent:
             hosts=assignment.hosts,
             services={GATEWAY_PORT: gateway.serving} if gateway else {},
             last_active=gateway.last_active if gateway else float,
+            context=assignment.context,
+            on_output=_hiding_key(assignment.on_output, gateway),
         )
 
     async def _tidy_up(self, workspace: Workspace, assignment: Assignment) -> str:
@@ -96,6 +102,13 @@ class SandboxedAgent:
                 "and all users must be able to read it. The Node or Python that a script needs "
                 "must be under /usr or in JOBCARD_TOOLCHAINS."
             )
+
+
+def _hiding_key(watcher: Watcher | None, gateway: Gateway | None) -> Watcher | None:
+    if not (watcher and gateway):
+        return watcher
+    key = gateway.key
+    return lambda output: watcher(without_unfinished(output.replace(key, KEY_REMOVED), key))
 
 
 def _provider_failure(gateway: Gateway, run: Run) -> str | None:

@@ -1,6 +1,7 @@
 """What an agent says of its run: in its report file, or else in its last words."""
 
 import json
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +15,9 @@ from bot.domain.runs import Report
 MAX_REPORT_BYTES = 64 * 1024
 MAX_TITLE_CHARACTERS = 200
 MAX_TEXT_CHARACTERS = 4_000
+MAX_ANSWER_DEPTH = 16
+MAX_REPLIES = 100
+MAX_THREAD_ID_CHARACTERS = 200
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,9 @@ class _Written(BaseModel):
     title: str | None = None
     summary: str | None = None
     question: str | None = None
+    # Checked apart, so that a fault in one does not void the rest.
+    answer: Any = None
+    replies: Any = None
 
 
 def read_report(written: str, output: str, speech: Speech | None) -> Report:
@@ -60,7 +67,29 @@ def read_report(written: str, output: str, speech: Speech | None) -> Report:
         _cut(said.title, MAX_TITLE_CHARACTERS),
         _cut(summary or output.strip()[-MAX_TEXT_CHARACTERS:], MAX_TEXT_CHARACTERS),
         _cut(said.question, MAX_TEXT_CHARACTERS),
+        answer=said.answer if _can_be_stored(said.answer, MAX_ANSWER_DEPTH) else None,
+        replies=_replies(said.replies),
     )
+
+
+def _can_be_stored(value: object, depth: int) -> bool:
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list):
+        return depth > 0 and all(_can_be_stored(each, depth - 1) for each in value)
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return not (isinstance(value, str) and "\0" in value)
+
+
+def _replies(written: object) -> dict[str, str]:
+    pairs = written.items() if isinstance(written, dict) else ()
+    replies = [
+        (_cut(thread, MAX_THREAD_ID_CHARACTERS), _cut(text, MAX_TEXT_CHARACTERS))
+        for thread, text in pairs
+        if isinstance(text, str)
+    ]
+    return {thread: text for thread, text in replies[:MAX_REPLIES] if text}
 
 
 def _at(event: Any, path: str) -> Any:

@@ -9,6 +9,12 @@ def redact(text: str, secret: str) -> str:
     return text.replace(secret, REPLACEMENT) if len(secret) >= MIN_SECRET_LENGTH else text
 
 
+def without_unfinished(text: str, secret: str) -> str:
+    """Leaves out an ending that could begin the secret."""
+    beginnings = (secret[:length] for length in range(len(secret) - 1, 0, -1))
+    return text.removesuffix(next(filter(text.endswith, beginnings), ""))
+
+
 class Redactor:
     """The secret is ASCII, so Latin-1 finds it and leaves every other byte as it was."""
 
@@ -19,9 +25,7 @@ class Redactor:
     def feed(self, chunk: bytes) -> bytes:
         """All that is safe to pass on. Only an ending that could begin the secret waits."""
         text = redact(self._held + chunk.decode("latin-1"), self._secret)
-        lengths = range(len(self._secret) - 1, 0, -1)
-        held = next((length for length in lengths if text.endswith(self._secret[:length])), 0)
-        cut = len(text) - held
+        cut = len(without_unfinished(text, self._secret))
         self._held = text[cut:]
         return text[:cut].encode("latin-1")
 

@@ -15,6 +15,7 @@ from adapters.gateway.errors import NO_RETRY, error_response
 from adapters.gateway.provider import TIMEOUT_STATUSES, Health, Provider, is_providers_fault
 from adapters.gateway.redaction import Redactor, redact
 from adapters.gateway.replies import MALFORMED, ReplyReader
+from adapters.proxies import proxy_for
 from bot.domain.usage import Usage
 
 REQUEST_HEADERS = (
@@ -37,7 +38,6 @@ def open_session() -> aiohttp.ClientSession:
         # A request lost on a connection that had gone stale would cost its whole grant.
         connector=aiohttp.TCPConnector(force_close=True),
         timeout=TIMEOUT,
-        trust_env=True,
         cookie_jar=aiohttp.DummyCookieJar(),
         trace_configs=[tracing],
     )
@@ -81,8 +81,9 @@ class Relay:
             name: ",".join(offered.getall(name)) for name in REQUEST_HEADERS if name in offered
         }
         query = self.dialect.query if path == self.request.path else {}
+        address = self.provider.address(protocol, path)
         return self.session.post(
-            self.provider.address(protocol, path),
+            address,
             params={name: value for name, value in query.items() if name in self.request.query},
             # Written afresh, so that the provider cannot read it differently than we did.
             data=json.dumps(body, separators=(",", ":")).encode(),
@@ -92,6 +93,7 @@ class Relay:
                 "content-type": "application/json",
             },
             allow_redirects=False,
+            proxy=proxy_for(address),
             trace_request_ctx={"charge": charge},
         )
 

@@ -1,12 +1,11 @@
 """One HTTP exchange with GitHub: no redirects, no resends, and every failure classified."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from functools import cache
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from yarl import URL
 
+from adapters.proxies import proxy_for
 from bot.ports import HostUnavailableError, InDoubtError
 
 Response = tuple[int, Mapping[str, str], bytes]
@@ -31,7 +30,7 @@ class HttpTransport:
                 headers=headers,
                 data=body or None,
                 allow_redirects=False,
-                proxy=_proxy_for(URL(url).origin()),
+                proxy=proxy_for(url),
                 middlewares=() if method == "GET" else (_without_resend,),
             ) as response:
                 return response.status, response.headers, await response.read()
@@ -42,13 +41,6 @@ class HttpTransport:
 
     async def close(self) -> None:
         await self._session.close()
-
-
-@cache
-def _proxy_for(origin: URL) -> str | None:
-    """The operator's HTTPS_PROXY. aiohttp's `trust_env` would bring in ~/.netrc with it."""
-    is_direct = origin.scheme != "https" or proxy_bypass(origin.host or "")
-    return None if is_direct else getproxies().get("https")
 
 
 async def _without_resend(

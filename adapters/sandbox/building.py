@@ -66,8 +66,9 @@ printf '[user]\\nname = Jobcard\\nemail = jobcard@localhost\\n[gc]\\nauto = 0\\n
 cp -p {COMMITS}/index .git/index
 {POINT_HEAD}
 """
+WRITE_FILES = 'git -c checkout.workers=0 read-tree -u --reset "$1"'
 CHECK_OUT = f"""
-git -c checkout.workers=0 read-tree -u --reset "$1"
+{WRITE_FILES}
 cp -p {COMMITS}/index {BASELINE}/index
 {CREATE_DOT_GIT}
 """

@@ -7,6 +7,9 @@ from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NoReturn
+
+import structlog
 
 from adapters.egress.dialer import Connector, Dialer, Resolver, SystemResolver
 from adapters.egress.hosts import PrivateHosts
@@ -16,7 +19,11 @@ from adapters.sandbox.bubblewrap import Launch, Service, require_own_exit, start
 from adapters.sandbox.limits.cgroups import DelegatedGroup, find_delegated_group
 from adapters.sandbox.limits.watchdog import Watchdog
 from bot.domain.runs import Ending, Run, RunLimits
-from bot.ports import Job
+from bot.ports import ContextCheckout, Job
+
+SHOWING_INTERVAL_SECONDS = 1.0
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,7 @@ class ServedJob(Job):
     services: Mapping[int, Service] = field(default_factory=dict)
     # When those services last had traffic, by `time.monotonic`. It counts against silence.
     last_active: Callable[[], float] = float
+    context: Sequence[ContextCheckout] = ()
 
 
 class Containment:
@@ -58,7 +66,7 @@ class Containment:
             launch = replace(launch, environment={**PROXY_VARIABLES, **launch.environment})
         run = await self._run_within_limits(
             replace(launch, services=services),
-            job.limits,
+            job,
             last_traffic=lambda: max(last_served(), proxy.last_active),
         )
         return replace(
@@ -69,8 +77,9 @@ class Containment:
         )
 
     async def _run_within_limits(
-        self, launch: Launch, limits: RunLimits, last_traffic: Callable[[], float]
+        self, launch: Launch, job: Job, last_traffic: Callable[[], float]
     ) -> Run:
+        limits = job.limits
         async with aclosing(Watchdog(launch, limits, self._cgroup)) as watchdog:
             async with started(replace(launch, confine=watchdog.confine)) as process:
                 began = time.monotonic()
@@ -80,6 +89,7 @@ class Containment:
                     _silence(limits, lambda: max(output.last_active, last_traffic())),
                     watchdog.watch_processes(),
                     watchdog.watch_disk(),
+                    *([output.show_to(job.on_output)] if job.on_output else []),
                     seconds=limits.seconds,
                 )
                 seconds = time.monotonic() - began
@@ -87,8 +97,7 @@ class Containment:
                 ending = await watchdog.last_look() or ending
         exit_code = process.returncode if ending == "exited" else None
         require_own_exit(exit_code)
-        printed = output.tail.decode(errors="replace")
-        return Run(ending, exit_code, printed, seconds, enforcement=watchdog.enforcement)
+        return Run(ending, exit_code, output.text, seconds, enforcement=watchdog.enforcement)
 
 
 class _Output:
@@ -96,6 +105,22 @@ class _Output:
         self.tail = bytearray()
         self.last_active = time.monotonic()
         self._limits = limits
+        self._has_grown = asyncio.Event()
+
+    @property
+    def text(self) -> str:
+        return self.tail.decode(errors="replace")
+
+    async def show_to(self, watcher: Callable[[str], None]) -> NoReturn:
+        while True:
+            await self._has_grown.wait()
+            self._has_grown.clear()
+            try:
+                watcher(self.text)
+            except Exception:
+                # Watching is no reason to lose the run.
+                log.exception("output_not_shown")
+            await asyncio.sleep(SHOWING_INTERVAL_SECONDS)
 
     async def read_to_end(self, process: Process) -> Ending:
         assert process.stdout
@@ -104,6 +129,7 @@ class _Output:
             self.last_active = time.monotonic()
             self.tail += chunk
             del self.tail[: max(0, len(self.tail) - self._limits.kept_bytes)]
+            self._has_grown.set()
             printed_bytes += len(chunk)
             if printed_bytes > self._limits.output_bytes:
                 return "output_limit"

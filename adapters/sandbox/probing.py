@@ -14,7 +14,10 @@ from bot.ports import InfrastructureError, Job
 
 # Fails, naming the directory, if the sandbox's user cannot enter one of its arguments. Some file
 # systems mount as an overlay, but cannot replace one of its directories.
-SELF_CHECK = 'rmdir old; mkdir old; for directory; do cd "$directory"; done; git --version'
+SELF_CHECK = """
+rmdir old; mkdir old; for directory; do cd "$directory"; done
+git --version; git merge-tree -h 2>&1 | grep -q -e --write-tree
+"""
 
 log = structlog.get_logger()
 
@@ -42,8 +45,9 @@ async def _run_self_check(layer: Layer, surroundings: Surroundings) -> None:
     run = await Checkout(layer, surroundings).run(Job(argv, RunLimits(seconds=60)))
     if run.exit_code != 0:
         raise InfrastructureError(
-            f"The sandbox starts but is not usable ({run.output.strip()}). Git must be under "
-            "/usr or in a toolchain, and each toolchain a directory that all users can read."
+            f"The sandbox starts but is not usable ({run.output.strip()}). Git 2.38 or later must "
+            "be under /usr or in a toolchain, and each toolchain a directory that all users can "
+            "read."
         )
 
 

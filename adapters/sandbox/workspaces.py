@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +12,8 @@ from adapters.sandbox.advancing import advance_if_idle
 from adapters.sandbox.bubblewrap import make_writable_directory
 from adapters.sandbox.cache import Cached, EnvironmentCache
 from adapters.sandbox.checkout import Checkout, Surroundings
-from adapters.sandbox.jobs import Containment
+from adapters.sandbox.context import context_mount
+from adapters.sandbox.jobs import Containment, ServedJob
 from adapters.sandbox.preparing import Preparer
 from adapters.sandbox.probing import check_sandbox, describe_sandbox
 from adapters.sandbox.sealing import Sealer
@@ -34,9 +35,14 @@ class SandboxWorkspace:
     _commits: Sequence[str]
 
     async def run(self, job: Job) -> Run:
-        if not self._checkout.surroundings.objects.is_dir():
+        surroundings = self._checkout.surroundings
+        if not surroundings.objects.is_dir():
             await self._fetch()
-        return await self._checkout.run(job)
+        with ExitStack() as held:
+            mounts = dict(job.mounts)
+            for context in job.context if isinstance(job, ServedJob) else ():
+                mounts |= await context_mount(self._mirrors, context, surroundings, held)
+            return await self._checkout.run(replace(job, mounts=mounts))
 
     async def seal(self, message: str, author: Signature, limits: SizeLimits) -> Candidate | None:
         async def fetch_and_seal() -> Candidate | None:

@@ -12,7 +12,15 @@ from hypothesis import strategies as st
 from adapters.gateway.provider import Provider
 from adapters.gateway.redaction import Redactor
 from adapters.gateway.server import MAX_CONNECTIONS, Gateway
-from tests.adapters.gateway.support import CHAT, HELLO, KEY, TokenMeter, gateway_to, stream
+from tests.adapters.gateway.support import (
+    CHAT,
+    HELLO,
+    KEY,
+    MESSAGES,
+    TokenMeter,
+    gateway_to,
+    stream,
+)
 
 
 async def test_the_attempts_key_is_swapped_for_the_models(caller, model):
@@ -181,3 +189,34 @@ async def test_one_sandbox_gets_only_so_many_connections(caller):
     assert await reader.read() == b""
     for writer in writers:
         writer.close()
+
+
+async def test_the_operators_netrc_plays_no_part(monkeypatch, tmp_path, provider):
+    (tmp_path / "netrc").write_text("machine 127.0.0.1 login operator password made-up\n")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    offered = []
+
+    async def record(request):
+        offered.append(request.headers.get("Authorization"))
+        return web.json_response({})
+
+    caller = await provider(record)
+    await caller.call(path=MESSAGES)
+    await caller.call(path=CHAT)
+    assert offered == [None, f"Bearer {KEY}"]
+
+
+async def test_calls_go_through_the_operators_proxy(
+    monkeypatch, aiohttp_raw_server, unused_tcp_port
+):
+    asked = []
+
+    async def refuse(request):
+        asked.append((request.method, request.raw_path))
+        return web.Response(status=403)
+
+    monkeypatch.setenv("https_proxy", str((await aiohttp_raw_server(refuse)).make_url("")))
+    monkeypatch.setenv("no_proxy", "")
+    async with gateway_to(f"https://127.0.0.1:{unused_tcp_port}") as caller:
+        assert await caller.call() == 502
+    assert asked == [("CONNECT", f"127.0.0.1:{unused_tcp_port}")]

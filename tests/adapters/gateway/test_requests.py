@@ -69,6 +69,13 @@ async def test_what_cannot_be_made_harmless_is_refused(path, caller, model):
     assert await caller.call(HELLOS[path], path) == 200
 
 
+@pytest.mark.parametrize("name", ["gemini-2.5-flash-image", "gemini-2.5-pro-preview-tts"])
+async def test_a_model_that_makes_images_or_sound_is_refused(name, caller, model):
+    reply = await caller.post(HELLOS[GEMINI], f"/v1beta/models/{name}:generateContent")
+    assert (reply.status, model.requests, caller.meter.calls) == (400, [], [])
+    assert "images or sound" in await reply.text()
+
+
 @pytest.mark.parametrize("path", HELLOS)
 async def test_dearer_tiers_and_unknown_fields_are_left_out(path, caller, model):
     dearer = {"service_tier": "priority", "speed": "fast", "inference_geo": "us", "tomorrow": 1}
