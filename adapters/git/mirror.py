@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from adapters.git.candidates import read_candidate
+from adapters.git.comparing import compare_with
 from adapters.git.directories import disk_errors_as_infrastructure, locked, remove, wait_for_lock
 from adapters.git.merging import graft_onto
 from adapters.git.process import together
@@ -16,6 +17,7 @@ from adapters.git.push import push_commit
 from adapters.git.runner import PLAIN_ATTRIBUTES, GitError, HostGit
 from adapters.git.store import Store, mark_used, record_size
 from bot.domain.artifacts import Artifact, Candidate, Graft, Grafted, Signature, SizeLimits
+from bot.domain.proof.comparison import Comparison, Selection
 from bot.ports import InfrastructureError, PushResult, Remote, UnusableTreeError
 
 FETCH_SECONDS = 1800
@@ -130,6 +132,17 @@ class Mirrors:
                     raise UnusableTreeError(f"{commit} shares no history with {base}.") from None
                 raise
         return candidate if candidate.changes else None
+
+    async def compare(
+        self, remote: Remote, artifact: Artifact, upstream: str, selection: Selection
+    ) -> Comparison:
+        needed = dict.fromkeys([artifact.base, artifact.merged, upstream])
+
+        async def once() -> Comparison:
+            async with self._borrowing(remote, artifact.pack, *needed) as git:
+                return await compare_with(git, artifact.commit, upstream, selection)
+
+        return await self.healing(remote, once)
 
     @asynccontextmanager
     async def _borrowing(
