@@ -81,7 +81,7 @@ async def read_candidate(
     entries = await list_entries(git, old, commit, limits.files)
     if entries is None:
         raise too_many_files(limits)
-    blobs = await _read_blobs(git, [entry for entry in entries if entry.has_blob], limits)
+    blobs = await read_blobs(git, [entry for entry in entries if entry.has_blob], limits)
     # A huge file of the base then counts as binary, and is never loaded.
     config = {"core.bigFileThreshold": str(limits.total_bytes), "core.quotePath": "false"}
     edits = await git.run(
@@ -96,7 +96,7 @@ async def read_candidate(
         *DIFF, "--patch", "--find-renames", old, commit, config=config, max_bytes=limits.diff_bytes
     )
     tree = await git.line("rev-parse", f"{commit}^{{tree}}")
-    pack = await _pack(git, commit, filter(None, [base, merged]), limits)
+    pack = await pack_commit(git, commit, filter(None, [base, merged]), limits)
     return Candidate(
         artifact=Artifact(commit, tree, base, pack, merged=merged),
         changes=tuple(_change(entry, blobs, new_lines) for entry in entries),
@@ -123,7 +123,7 @@ def _one_per_line(names: Iterable[str]) -> bytes:
     return "".join(f"{name}\n" for name in names).encode()
 
 
-async def _read_blobs(git: GitRunner, entries: list[Entry], limits: SizeLimits) -> dict[str, bytes]:
+async def read_blobs(git: GitRunner, entries: list[Entry], limits: SizeLimits) -> dict[str, bytes]:
     names = _one_per_line(entry.new_id for entry in entries)
     listing = await git.line("cat-file", "--batch-check=%(objectsize)", stdin=names)
     sizes = [int(size) for size in listing.split()]
@@ -167,7 +167,9 @@ def _change(
     return Change(path, entry.status, entry.old_mode, entry.new_mode, len(content), added)
 
 
-async def _pack(git: GitRunner, commit: str, known: Iterable[str], limits: SizeLimits) -> bytes:
+async def pack_commit(
+    git: GitRunner, commit: str, known: Iterable[str], limits: SizeLimits
+) -> bytes:
     max_bytes = limits.total_bytes + OVERHEAD_BYTES
     pack = await git.run(
         *("pack-objects", "--revs", "--stdout", "--quiet", "--threads=1"),

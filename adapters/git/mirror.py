@@ -88,14 +88,14 @@ class Mirrors:
     async def push(
         self, remote: Remote, artifact: Artifact, branch: str, expected: str | None
     ) -> PushResult:
-        async with self._borrowing(remote, artifact.pack, artifact.base, artifact.merged) as git:
+        async with self.borrowing(remote, artifact.pack, artifact.base, artifact.merged) as git:
             if await git.line("rev-parse", f"{artifact.commit}^{{tree}}") != artifact.tree:
                 raise InfrastructureError(f"Commit {artifact.commit} lacks its recorded tree.")
             return await push_commit(git, remote.url, artifact.commit, branch, expected)
 
     async def delete_branch(self, remote: Remote, branch: str, expected: str) -> PushResult:
         _require_commit_id(expected)
-        async with self._borrowing(remote, b"") as git:
+        async with self.borrowing(remote, b"") as git:
             return await push_commit(git, remote.url, None, branch, expected)
 
     async def graft(
@@ -113,7 +113,7 @@ class Mirrors:
         needed = (base, graft.since, None if graft.pack else graft.source)
 
         async def once() -> Grafted:
-            async with self._borrowing(remote, graft.pack, *needed) as git:
+            async with self.borrowing(remote, graft.pack, *needed) as git:
                 return await graft_onto(git, base, graft, message, author, limits)
 
         return await self.healing(remote, once)
@@ -139,13 +139,13 @@ class Mirrors:
         needed = dict.fromkeys([artifact.base, artifact.merged, upstream])
 
         async def once() -> Comparison:
-            async with self._borrowing(remote, artifact.pack, *needed) as git:
+            async with self.borrowing(remote, artifact.pack, *needed) as git:
                 return await compare_with(git, artifact.commit, upstream, selection)
 
         return await self.healing(remote, once)
 
     @asynccontextmanager
-    async def _borrowing(
+    async def borrowing(
         self, remote: Remote, pack: bytes, *commits: str | None
     ) -> AsyncIterator[HostGit]:
         """A passing repository. The pack stays out of the mirror, which later sandboxes read."""
