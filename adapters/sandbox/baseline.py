@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from adapters.git.process import Output
 from adapters.git.runner import GitError, GitRunner, GitTimeoutError
 from adapters.sandbox.layers import Layer
 from adapters.sandbox.trusted import BASELINE, TRUSTED, Trusted
@@ -95,9 +96,13 @@ async def stage(
         output = await git.run(
             "update-index", "-z", *arguments, stdin=nul_terminated(lines), environment=environment
         )
-        if IGNORED_PATH in output.stderr:
-            path = output.stderr.partition(IGNORED_PATH)[2].partition("\n")[0]
-            raise UnusableTreeError(f"Git does not allow the path {path}.")
+        refuse_ignored_path(output)
+
+
+def refuse_ignored_path(output: Output) -> None:
+    if IGNORED_PATH in output.stderr:
+        path = output.stderr.partition(IGNORED_PATH)[2].partition("\n")[0]
+        raise UnusableTreeError(f"Git does not allow the path {path}.")
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
 from adapters.git.candidates import Entry
-from adapters.sandbox.baseline import PENDING, Touched, nul_terminated, stage
+from adapters.sandbox.baseline import PENDING, Touched, nul_terminated, refuse_ignored_path, stage
 from adapters.sandbox.environment import Environment
 from adapters.sandbox.layers import Layer
 from adapters.sandbox.trusted import BASELINE, COMMITS, TRUSTED, Trusted
@@ -34,14 +34,24 @@ REMOVE = f"""{SMALL_INDEX}
 git ls-files -z --stage | sed -z 's/^[0-7]*/0/' >>{PENDING}
 git read-tree --reset -u {EMPTY_TREE}
 """
-WRITE = f"""{SMALL_INDEX}
+# With $1, the files get that time. The programs' index is large, so it is read and written
+# alongside the other steps.
+WRITE = f"""
+written={TRUSTED}/written
+mkfifo $written
+GIT_INDEX_FILE=.git/index git update-index -z --info-only --add --replace --stdin <$written &
+exec 4>$written
+{SMALL_INDEX}
 git checkout-index --force --all
+[ -z "$1" ] || git ls-files -z | sed -z 's|^|./|' | xargs -0r touch -h -d "@$1" --
+git ls-files -z >&4
+exec 4>&-
 git ls-files -z | GIT_DIR={BASELINE} git update-index -z --info-only --stdin
 git ls-files -z --stage >>{PENDING}
-rm "$GIT_INDEX_FILE"
+rm "$GIT_INDEX_FILE" $written
+wait $!
 """
 CLEAN = "GIT_INDEX_FILE=.git/index xargs -0 git --literal-pathspecs clean -fxq --"
-SET_TIME = 'xargs -0 touch -h -d "@$1" --'
 
 
 async def switch(
@@ -63,14 +73,12 @@ async def switch(
     if removed:
         lines = (f"{entry.old_mode} {entry.old_id}\t{entry.path}" for entry in removed)
         await trusted.script(REMOVE, stdin=nul_terminated(lines))
+        await stage(trusted.commits, Touched(touched.removed, []), PROGRAMS_INDEX)
     if written:
         lines = (f"{entry.new_mode} {entry.new_id}\t{entry.path}" for entry in written)
-        await trusted.script(WRITE, stdin=nul_terminated(lines))
-    if written and is_too_soon:
         # Other caches go by size and whole seconds, so no file may keep the second that setup saw.
-        paths = nul_terminated(f"./{entry.path}" for entry in written)
-        await trusted.script(SET_TIME, str(environment.fresh_from), stdin=paths)
-    await stage(trusted.commits, touched, PROGRAMS_INDEX, "--info-only")
+        stamp = str(environment.fresh_from) if is_too_soon else ""
+        refuse_ignored_path(await trusted.script(WRITE, stamp, stdin=nul_terminated(lines)))
     return touched
 
 

@@ -34,7 +34,7 @@ class Trusted:
         self.commits = SandboxedGit(shell, COMMITS)
         self.baseline = SandboxedGit(shell, BASELINE)
 
-    async def script(self, script: str, *arguments: str, stdin: bytes = b"") -> None:
+    async def script(self, script: str, *arguments: str, stdin: bytes = b"") -> Output:
         """Shell commands that must succeed. Git in them uses COMMITS."""
         argv = ["/bin/sh", "-ec", script, "checkout", *arguments]
         environment = {**UNCONFIGURED, **self.commits.location}
@@ -46,3 +46,4 @@ class Trusted:
         # Some versions of git report a file that they could not write, and yet succeed.
         if output.exit_code != 0 or "error: unable to" in output.stderr:
             raise GitError("checkout", output.stderr)
+        return output
