@@ -1,2 +1,2 @@
-web: JOBCARD_HOST=${JOBCARD_HOST:-0.0.0.0} jobcard serve --role web
-worker: jobcard serve --role worker
+web: exec env JOBCARD_HOST="${JOBCARD_HOST:-0.0.0.0}" jobcard serve --role web
+worker: exec jobcard serve --role worker

@@ -1,5 +1,7 @@
 import json
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -74,3 +76,13 @@ async def test_config_check_says_where_the_mistake_is(tmp_path):
     code, _, errors = await jobcard("config", "check", file)
     assert code == 1
     assert "line 2: unknown key 'aproval'; did you mean 'approval'?" in errors
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "bot.cli", "--help"]
+    run = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
+
+    assert "bot.cli.main" in imported
+    heavy = {"asyncio", "aiohttp", "cryptography", "pydantic", "rich", "sqlalchemy", "structlog"}
+    assert imported & {*heavy, "yaml", "jinja2", "adapters", "lab", "bot.domain"} == set()

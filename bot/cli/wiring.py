@@ -23,6 +23,7 @@ from adapters.prices import PriceList
 from adapters.sandbox.jobs import Containment
 from adapters.sandbox.workspaces import SandboxWorkspaces
 from bot.cli.errors import UsageError
+from bot.cli.operator import operator_token
 from bot.cli.process_log import withhold
 from bot.cli.roles import Role
 from bot.cli.settings import AgentSettings, ServerSettings, Settings
@@ -40,7 +41,7 @@ from bot.services.sweeper import Sweeper
 from bot.services.tracing import log_event
 from bot.services.worker import Worker
 from bot.services.workshop import Workshop
-from bot.web.app import build_app
+from bot.web.app import add_metrics, build_app
 from bot.web.metrics import Metrics
 
 _CONCURRENT_LOOKS = 4
@@ -206,12 +207,16 @@ def _counted(transport: Transport, metrics: Metrics) -> Transport:
 
 def _make_app(settings: Settings, ledger: Ledger, metrics: Metrics) -> web.Application:
     next_secret = settings.next_webhook_secret
-    return build_app(
+    app = build_app(
         ledger,
         settings.webhook_secret.get_secret_value(),
         next_secret.get_secret_value() if next_secret else None,
         metrics,
     )
+    token = operator_token(settings)
+    withhold([token])
+    add_metrics(app, ledger, metrics, token)
+    return app
 
 
 def bind(settings: ServerSettings) -> socket.socket:

@@ -4,6 +4,7 @@ from aiohttp import web
 
 from bot.ledger.database import Ledger, LedgerUnavailableError
 from bot.services.intake import Intake
+from bot.web.dashboard.sessions import is_operator
 from bot.web.metrics import Metrics
 from bot.web.webhook import MAX_BODY_BYTES, Webhook
 
@@ -31,3 +32,14 @@ def build_app(
     app.router.add_get("/healthz", healthz)
     app.router.add_get("/readyz", readyz)
     return app
+
+
+def add_metrics(app: web.Application, ledger: Ledger, metrics: Metrics, token: str) -> None:
+    async def scrape(request: web.Request) -> web.Response:
+        if not is_operator(request, token):
+            raise web.HTTPUnauthorized(
+                headers={"WWW-Authenticate": "Bearer"}, text="send the operator token\n"
+            )
+        return await metrics.scrape(ledger, request)
+
+    app.router.add_get("/metrics", scrape)

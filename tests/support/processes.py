@@ -39,7 +39,7 @@ async def started(ready, *arguments, **settings):
 
 
 @asynccontextmanager
-async def watched(process, ready):
+async def watched(process, ready, exit_code=0):
     """Keeps what it prints in `process.output`, so that a full pipe never holds it up."""
 
     async def drain():
@@ -56,7 +56,7 @@ async def watched(process, ready):
             process.terminate()
         await asyncio.gather(draining, process.wait())
         print(process.output)
-    assert process.returncode == 0
+    assert process.returncode == exit_code
     assert "Traceback" not in process.output
 
 

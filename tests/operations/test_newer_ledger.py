@@ -1,0 +1,42 @@
+import sqlite3
+from contextlib import closing
+
+from typer.main import get_command
+
+from bot.cli.main import app
+from tests.support.processes import jobcard
+
+ISSUE = "demo/project#1"
+# These bring a ledger of their own or use none, but for doctor, which has a report of its own.
+OTHERS = {"demo", "drill", "sim", "config", "init", "doctor"}
+REFUSAL = "jobcard: the ledger has format 9999, from a newer Jobcard"
+
+
+async def test_every_command_refuses_a_ledger_from_a_newer_release(command, tmp_path, app_key):
+    await command("migrate")
+    await command("backup", tmp_path / "old")
+    ledger = tmp_path / "data" / "ledger.db"
+    with closing(sqlite3.connect(ledger, isolation_level=None)) as database:
+        database.execute("UPDATE alembic_version SET version_num = '9999'")
+    before = ledger.read_bytes()
+    arguments = {
+        **{name: [] for name in ("status", "migrate", "pause", "resume")},
+        "approve": [ISSUE, "abcdef0"],
+        "backup": [tmp_path / "new"],
+        "restore": [tmp_path / "old"],
+    }
+
+    for name in get_command(app).commands.keys() - {*OTHERS, "serve"}:
+        code, output, errors = await command(name, *arguments.get(name, [ISSUE]))
+        assert (name, code, output, errors[: len(REFUSAL)]) == (name, 1, "", REFUSAL)
+    code, _, errors = await jobcard(
+        *("serve", "--role", "web"),
+        JOBCARD_APP_ID=1,
+        JOBCARD_PRIVATE_KEY=app_key,
+        JOBCARD_WEBHOOK_SECRET="secret",
+        JOBCARD_GITHUB_API_URL="http://127.0.0.1:1",
+        JOBCARD_DATA_DIR=ledger.parent,
+        PORT=0,
+    )
+    assert (code, errors[: len(REFUSAL)]) == (1, REFUSAL)
+    assert ledger.read_bytes() == before
