@@ -1,91 +1,16 @@
 """Plays a person, or CI, through GitHub's ordinary REST paths."""
 
 import base64
-import json
-from collections.abc import Iterable, Mapping
-from typing import Any, Self
-from urllib.parse import quote, urlencode
+from collections.abc import Iterable
 
-import aiohttp
-
-from lab.github import Reply, StandIn
-from lab.github.git.direct import Handle
 from lab.github.messages import Json
+from lab.rest_client import Refused, RestClient
+from lab.runner import Runner
 
-_PAGE_SIZE = 100
-
-
-class Refused(Exception):
-    def __init__(self, method: str, path: str, reply: Reply) -> None:
-        super().__init__(f"{method} {path}: {reply.status} {reply.body.decode(errors='replace')}")
-        self.status = reply.status
-        self.reply = reply
+__all__ = ["Person", "Refused", "Runner"]
 
 
-async def _over_http(method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
-    async with aiohttp.request(
-        method, url, headers=headers, data=body or None, allow_redirects=False
-    ) as response:
-        lowered = {name.lower(): value for name, value in response.headers.items()}
-        return Reply(response.status, lowered, await response.read())
-
-
-class Person:
-    """Works on one repository. A path that starts with a slash is relative to the API instead."""
-
-    def __init__(
-        self,
-        api_url: str,
-        token: str,
-        repository: str = "demo/project",
-        *,
-        handle: Handle = _over_http,
-    ) -> None:
-        self.api_url = api_url
-        self.token = token
-        self.repository = repository
-        self._handle = handle
-
-    @classmethod
-    def at(cls, standin: StandIn, token: str, repository: str = "demo/project") -> Self:
-        """Calls the stand-in directly, so it need not be listening."""
-        return cls(standin.api_url, token, repository, handle=standin.handle)
-
-    async def send(
-        self,
-        method: str,
-        path: str,
-        body: Any = None,
-        *,
-        headers: Mapping[str, str] | None = None,
-        **query: str | int,
-    ) -> Reply:
-        """The reply as it comes: no redirect is followed and no status raises."""
-        if not path.startswith("/"):
-            path = f"/repos/{self.repository}" + (f"/{path}" if path else "")
-        url = f"{self.api_url}{quote(path)}?{urlencode(query)}".removesuffix("?")
-        return await self._send_to(method, url, body, headers or {})
-
-    async def request(self, method: str, path: str, body: Any = None, **query: str | int) -> Any:
-        """The reply's JSON. Follows a renamed repository; raises Refused for any error."""
-        reply = await self.send(method, path, body, headers=None, **query)
-        if reply.status == 307 or (reply.status == 301 and method == "GET"):
-            reply = await self._send_to(method, reply.headers["location"], body, {})
-        if reply.status >= 300:
-            raise Refused(method, path, reply)
-        return reply.json()
-
-    async def every(self, path: str, key: str | None = None, **query: str | int) -> list[Json]:
-        """All pages of a list. `key` names the list where an object wraps it."""
-        found: list[Json] = []
-        while True:
-            number = len(found) // _PAGE_SIZE + 1
-            reply = await self.request("GET", path, per_page=_PAGE_SIZE, page=number, **query)
-            page = reply[key] if key else reply
-            found += page
-            if len(page) < _PAGE_SIZE:
-                return found
-
+class Person(RestClient):
     async def open_issue(self, title: str, body: str = "", labels: Iterable[str] = ()) -> int:
         """Returns the issue's number."""
         issue = await self._object("POST", "issues", title=title, body=body, labels=list(labels))
@@ -146,6 +71,12 @@ class Person:
         """Returns the base branch's new tip."""
         return str((await self._object("PUT", f"pulls/{number}/merge", merge_method=method))["sha"])
 
+    async def update_branch(self, number: int) -> None:
+        await self.request("PUT", f"pulls/{number}/update-branch")
+
+    async def delete_branches_on_merge(self) -> None:
+        await self._object("PATCH", "", delete_branch_on_merge=True)
+
     async def close_pull_request(self, number: int) -> Json:
         return await self._object("PATCH", f"pulls/{number}", state="closed")
 
@@ -191,18 +122,18 @@ class Person:
         )
         return str(done["commit"]["sha"])
 
-    async def protect_branch(self, branch: str, *checks: str) -> None:
+    async def protect_branch(self, branch: str, *checks: str, strict: bool = False) -> None:
         """Requires the checks by classic protection, which people who may push can bypass."""
         body = {
-            "required_status_checks": {"strict": False, "contexts": list(checks)},
+            "required_status_checks": {"strict": strict, "contexts": list(checks)},
             **dict.fromkeys(("enforce_admins", "required_pull_request_reviews", "restrictions")),
         }
         await self.request("PUT", f"branches/{branch}/protection", body)
 
-    async def add_ruleset(self, branch: str, *checks: str) -> None:
+    async def add_ruleset(self, branch: str, *checks: str, strict: bool = False) -> None:
         """Requires the checks by a ruleset, which binds everyone."""
         parameters = {
-            "strict_required_status_checks_policy": False,
+            "strict_required_status_checks_policy": strict,
             "required_status_checks": [{"context": check} for check in checks],
         }
         await self._object(
@@ -239,16 +170,61 @@ class Person:
         """Every App's runs, superseded ones too, newest first."""
         return await self.every(f"commits/{ref}/check-runs", "check_runs", filter="all")
 
-    async def _object(self, method: str, path: str, /, **fields: Any) -> Json:
-        body = {name: value for name, value in fields.items() if value is not None}
-        return dict(await self.request(method, path, body or None))
+    async def rerun_check(self, check_run_id: int) -> None:
+        """Presses Re-run on an App's check run."""
+        await self.request("POST", f"check-runs/{check_run_id}/rerequest")
 
-    async def _send_to(self, method: str, url: str, body: Any, extra: Mapping[str, str]) -> Reply:
-        headers = {
-            "accept": "application/vnd.github+json",
-            "authorization": f"Bearer {self.token}",
-            "content-type": "application/json",
-            **extra,
-        }
-        data = b"" if body is None else json.dumps(body).encode()
-        return await self._handle(method, url, headers, data)
+    async def rerun_check_suite(self, check_suite_id: int) -> None:
+        await self.request("POST", f"check-suites/{check_suite_id}/rerequest")
+
+    async def workflow_runs(self, sha: str) -> list[Json]:
+        """Newest first."""
+        return await self.every("actions/runs", "workflow_runs", head_sha=sha)
+
+    async def rerun_failed_jobs(self, run_id: int) -> None:
+        await self.request("POST", f"actions/runs/{run_id}/rerun-failed-jobs")
+
+    async def approve_workflow(self, run_id: int) -> None:
+        await self.request("POST", f"actions/runs/{run_id}/approve")
+
+    async def cancel_workflow(self, run_id: int) -> None:
+        await self.request("POST", f"actions/runs/{run_id}/cancel")
+
+    async def review(
+        self,
+        number: int,
+        event: str | None,
+        body: str = "",
+        comments: Iterable[tuple[str, int, str]] = (),
+    ) -> Json:
+        """APPROVE, REQUEST_CHANGES, COMMENT, or None for pending. Comments: path, line, text."""
+        inline = [{"path": path, "line": line, "body": text} for path, line, text in comments]
+        path = f"pulls/{number}/reviews"
+        return await self._object("POST", path, event=event, body=body, comments=inline)
+
+    async def submit_review(self, number: int, review_id: int, event: str) -> Json:
+        return await self._object("POST", f"pulls/{number}/reviews/{review_id}/events", event=event)
+
+    async def dismiss_review(self, number: int, review_id: int, message: str = "Settled") -> Json:
+        path = f"pulls/{number}/reviews/{review_id}/dismissals"
+        return await self._object("PUT", path, message=message)
+
+    async def reviews(self, number: int) -> list[Json]:
+        return await self.every(f"pulls/{number}/reviews")
+
+    async def comment_on_line(self, number: int, path: str, line: int, body: str) -> Json:
+        commit = (await self.pull_request(number))["head"]["sha"]
+        return await self._object(
+            "POST", f"pulls/{number}/comments", commit_id=commit, path=path, line=line, body=body
+        )
+
+    async def reply(self, number: int, comment_id: int, body: str) -> Json:
+        """In the thread of an inline comment."""
+        path = f"pulls/{number}/comments/{comment_id}/replies"
+        return await self._object("POST", path, body=body)
+
+    async def delete_review_comment(self, comment_id: int) -> None:
+        await self.request("DELETE", f"pulls/comments/{comment_id}")
+
+    async def review_comments(self, number: int) -> list[Json]:
+        return await self.every(f"pulls/{number}/comments")

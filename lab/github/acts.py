@@ -34,7 +34,7 @@ class Acts:
         self, name: str, title: str, body: str, labels: Iterable[str], by: str = "outsider"
     ) -> int:
         """The template's labels are applied in the name of whoever files. Returns the number."""
-        scene = self._scene(name, by)
+        scene = self.scene(name, by)
         issue = issues.draft_issue(scene, title, body)
         announced = self._world.behaviours.template_sends_labeled
         issues.open_issue(scene, issue, labels, announce_labels=announced)
@@ -90,41 +90,42 @@ class Acts:
 
     def rename_repository(self, name: str, new_name: str) -> None:
         """`new_name` has no owner part."""
-        repositories.rename(self._scene(name), new_name)
+        repositories.rename(self.scene(name), new_name)
 
     def archive_repository(self, name: str, archived: bool = True) -> None:
-        repositories.set_archived(self._scene(name), archived)
+        repositories.set_archived(self.scene(name), archived)
 
     def transfer_repository(self, name: str, new_owner: str, *, installed: bool = False) -> None:
         """The App loses the repository, unless the new owner has `installed` it."""
         owner = self._world.ensure_account(new_owner, "Organization")
-        repositories.transfer(self._scene(name), owner, installed=installed)
+        repositories.transfer(self.scene(name), owner, installed=installed)
 
     def set_role(self, name: str, login: str, role: Role) -> None:
-        self._scene(name).repository.roles[login] = role
+        self.scene(name).repository.roles[login] = role
 
     def add_to_installation(self, name: str) -> None:
         """Installs the App anew, under a new id, if the owner has removed it."""
-        installations.add_repository(self._scene(name))
+        installations.add_repository(self.scene(name))
 
     def remove_from_installation(self, name: str) -> None:
-        installations.remove_repository(self._scene(name))
+        installations.remove_repository(self.scene(name))
 
     def suspend_installation(self, name: str) -> None:
         """Like the next two, this acts on the installation of the named repository's owner."""
-        installations.set_suspended(self._scene(name), suspended=True)
+        installations.set_suspended(self.scene(name), suspended=True)
 
     def unsuspend_installation(self, name: str) -> None:
-        installations.set_suspended(self._scene(name), suspended=False)
+        installations.set_suspended(self.scene(name), suspended=False)
 
     def remove_installation(self, name: str) -> None:
-        installations.uninstall(self._scene(name))
+        installations.uninstall(self.scene(name))
 
     def start_check_suite(self, name: str, sha: str) -> None:
         """Later runs of `ci` on this commit go into a new suite, as a new workflow run's do."""
-        checks.start_suite(self._scene(name), self._world.ci, sha)
+        checks.start_suite(self.scene(name), self._world.ci, sha)
 
-    def _scene(self, name: str, by: str = "maintainer") -> Scene:
+    def scene(self, name: str, by: str = "maintainer") -> Scene:
+        """Begins an act."""
         # Waiters run only once the act, which never yields, is over.
         self._world.changes.announce()
         return Scene(
@@ -132,7 +133,7 @@ class Acts:
         )
 
     def _issue(self, name: str, number: int, by: str = "maintainer") -> tuple[Scene, Issue]:
-        scene = self._scene(name, by)
+        scene = self.scene(name, by)
         issue = scene.repository.issues.get(number)
         if issue is None or issue.fate or isinstance(issue, PullRequest):
             raise LookupError(f"{name} has no issue {number}.")

@@ -26,3 +26,7 @@ class Behaviours:
     deleted_revision_diff: str | None = None
     # The status of reading an issue that became a discussion: 200, 404 or 410.
     converted_issue_status: int = 410
+    # Off: commits made through the API are unsigned, as on an Enterprise Server not set up to sign.
+    signs_commits: bool = True
+    # On: a stored signature ends in an empty line, which `verification.signature` leaves out.
+    signature_ends_in_empty_line: bool = False

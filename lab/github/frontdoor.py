@@ -8,7 +8,7 @@ from email.utils import formatdate
 from functools import partial
 from http import HTTPStatus
 
-from lab.github import graphql_api, rest
+from lab.github import graphql_api, rest, site
 from lab.github.auth import Caller, authenticate
 from lab.github.faults import Hold, Mishap
 from lab.github.git import transport, wire
@@ -20,6 +20,8 @@ from lab.github.scene import ENTERPRISE_PREFIX, Urls
 from lab.github.world import World
 
 Perform = Callable[[], Awaitable[Reply]]
+Serve = Callable[[Call], Awaitable[Reply]]
+Refuse = Callable[[Request, Caller, ApiError], Reply]
 
 _GRAPHQL = "/graphql"
 _API_VERSIONS = ("2022-11-28", "2026-03-10")
@@ -35,7 +37,11 @@ class FrontDoor:
     async def handle(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
         await self.catch_up()
         request = Request.parse(method, url, headers, body, self.urls.web)
-        if path := self._api_path(request.path):
+        if site.has_page(request.path):
+            # No token counts here. The request passes for the App's, so that faults strike it.
+            caller = Caller(self._world.app.account)
+            reply = await self._meet_faults(request, caller, self._serve_site, _refuse_site)
+        elif path := self._api_path(request.path):
             reply = await self._admit(replace(request, path=path), self._serve_api, self._refuse)
         elif transport.GIT_PATH.fullmatch(request.path):
             reply = await self._admit(request, self._serve_git, _refuse_git)
@@ -58,16 +64,16 @@ class FrontDoor:
         inner = path.removeprefix(ENTERPRISE_PREFIX)
         return inner if inner not in (path, _GRAPHQL) else None
 
-    async def _admit(
-        self,
-        request: Request,
-        serve: Callable[[Call], Awaitable[Reply]],
-        refuse: Callable[[Request, Caller, ApiError], Reply],
-    ) -> Reply:
+    async def _admit(self, request: Request, serve: Serve, refuse: Refuse) -> Reply:
         try:
             caller = authenticate(self._world, request.headers.get("authorization"))
         except ApiError as error:
             return refuse(request, Caller(), error)
+        return await self._meet_faults(request, caller, serve, refuse)
+
+    async def _meet_faults(
+        self, request: Request, caller: Caller, serve: Serve, refuse: Refuse
+    ) -> Reply:
         urls = replace(self.urls, web=request.origin)
         call = Call(self._world, urls, self._limits, caller, request, self._world.new_id())
         perform = partial(serve, call)
@@ -93,6 +99,15 @@ class FrontDoor:
         elif after_seconds is not None:
             self._late.append((self._world.clock() + after_seconds, perform))
             self._late.sort(key=lambda entry: entry[0])
+
+    async def _serve_site(self, call: Call) -> Reply:
+        try:
+            reply = site.serve(call).encode()
+        except ApiError as error:
+            return _refuse_site(call.request, call.caller, error)
+        if not call.request.reads:
+            self._world.changes.announce()
+        return reply
 
     async def _serve_git(self, call: Call) -> Reply:
         try:
@@ -149,6 +164,12 @@ class FrontDoor:
         )
         if not request.reads:
             self._world.changes.announce()
+
+
+def _refuse_site(_request: Request, _caller: Caller, error: ApiError) -> Reply:
+    return Reply(
+        error.status, {"content-type": "text/plain; charset=utf-8"}, error.message.encode()
+    )
 
 
 def _refuse_git(_request: Request, _caller: Caller, error: ApiError) -> Reply:

@@ -21,6 +21,7 @@ from lab.github.rest.call import Call
 from lab.github.rest.lookup import readable
 from lab.github.rest.routing import ARCHIVED
 from lab.github.rules import pulls
+from lab.github.rules.references import prose, referenced
 from lab.github.scene import Scene
 from lab.github.views.accounts import account_node_id
 from lab.github.views.common import node_id, timestamp
@@ -154,6 +155,10 @@ def _issue(scene: Scene, issue: Issue) -> Json:
         "editor": _actor(last.editor if last else None),
         "lastEditedAt": timestamp(last.edited_at if last else None),
         "includesCreatedEdit": last is not None,
+        "repository": lambda _: _repository(scene),
+        "closedByPullRequestsReferences": lambda _, includeClosedPrs, **page: _connection(
+            _closing_pulls(scene, issue, abandoned_too=includeClosedPrs), **page
+        ),
         "userContentEdits": lambda _, **page: _connection(
             [_revision(scene, revision) for revision in reversed(issue.revisions)], **page
         ),
@@ -169,6 +174,20 @@ def _issue(scene: Scene, issue: Issue) -> Json:
             "headRefOid": scene.head_of(issue),
         }
     return fields
+
+
+def _closing_pulls(scene: Scene, issue: Issue, *, abandoned_too: bool) -> list[Json]:
+    """From any repository that the caller sees. Merged ones are always listed."""
+    visible = filter(scene.caller.sees, scene.world.repositories.values())
+    return [
+        _issue(there, pull)
+        for there in map(scene.at, visible)
+        for pull in there.repository.pull_requests
+        if (abandoned_too or pull.state == "open" or pull.merged_by)
+        and pull.base == there.repository.default_branch
+        and readable(there, pull)
+        and issue in referenced(there, prose(pull.body), closing=True)
+    ]
 
 
 def _actor(account: Account | None) -> Json | None:

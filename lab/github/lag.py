@@ -3,7 +3,9 @@
 from collections.abc import Callable, Hashable
 from typing import Literal
 
-Lagging = Literal["pulls", "comments", "check_runs", "timeline", "refs", "pull_heads"]
+Lagging = Literal[
+    "pulls", "comments", "check_runs", "timeline", "refs", "pull_heads", "reviews", "workflow_runs"
+]
 
 
 class Lag:

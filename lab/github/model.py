@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,6 +12,7 @@ from lab.github.messages import Json
 
 HEADS = "refs/heads/"
 TAGS = "refs/tags/"
+ACTIONS = "github-actions"
 
 Role = Literal["none", "read", "triage", "write", "maintain", "admin"]
 ROLES: tuple[Role, ...] = ("none", "read", "triage", "write", "maintain", "admin")
@@ -134,6 +136,41 @@ class Issue:
         return "open" if self.closed_at is None else "closed"
 
 
+@dataclass(frozen=True)
+class Place:
+    """A line of a pull request's diff. `hunk` ends at that line."""
+
+    commit: str
+    path: str
+    line: int
+    side: str
+    position: int
+    hunk: str
+    start_line: int | None = None
+
+
+@dataclass(eq=False)
+class ReviewComment:
+    id: int
+    review: Review = field(repr=False)
+    place: Place
+    body: str
+    reply_to: int | None
+    created_at: float
+    updated_at: float
+
+
+@dataclass(eq=False)
+class Review:
+    id: int
+    author: Account
+    commit: str
+    body: str
+    state: str = "PENDING"
+    submitted_at: float | None = None
+    comments: list[ReviewComment] = field(default_factory=list)
+
+
 @dataclass(eq=False, kw_only=True)
 class PullRequest(Issue):
     """Shares its number with its issue side, but not its id."""
@@ -148,6 +185,12 @@ class PullRequest(Issue):
     merge_commit_sha: str | None = None
     # The base and head for which someone has asked whether they merge.
     merge_test: tuple[str, str] | None = None
+    reviews: list[Review] = field(default_factory=list)
+
+    @property
+    def review_comments(self) -> list[ReviewComment]:
+        submitted = (review for review in self.reviews if review.state != "PENDING")
+        return sorted((each for r in submitted for each in r.comments), key=lambda each: each.id)
 
 
 @dataclass(eq=False)
@@ -158,6 +201,11 @@ class CheckSuite:
     head_branch: str | None
     created_at: float
     runs: list[CheckRun] = field(default_factory=list)
+    # Someone pressed Re-run, and the App has not answered yet.
+    rerequested: bool = False
+    # For a workflow: the conclusion of one that got no jobs, and the jobs that wait for others.
+    stopped_by: str | None = None
+    jobs_to_come: list[str] = field(default_factory=list)
 
     @property
     def latest_runs(self) -> list[CheckRun]:
@@ -165,7 +213,11 @@ class CheckSuite:
 
     @property
     def status(self) -> str:
-        statuses = {run.status for run in self.latest_runs} or {"queued"}
+        if self.stopped_by or self.rerequested:
+            return "completed" if self.stopped_by else "queued"
+        statuses = {run.status for run in self.latest_runs}
+        if self.jobs_to_come or not statuses:
+            statuses.add("queued")
         return statuses.pop() if len(statuses) == 1 else "in_progress"
 
     @property
@@ -174,7 +226,9 @@ class CheckSuite:
             return None
         found = {run.conclusion for run in self.latest_runs}
         worst_first = ("action_required", "cancelled", "timed_out", "failure", "success")
-        return next((each for each in worst_first if each in found), "neutral")
+        if self.app.slug == ACTIONS:  # One failure cancels the rest of a matrix.
+            worst_first = ("failure", "timed_out", "cancelled", "success", "skipped")
+        return self.stopped_by or next((each for each in worst_first if each in found), "neutral")
 
 
 @dataclass(eq=False)
@@ -189,7 +243,29 @@ class CheckRun:
     external_id: str = ""
     details_url: str | None = None
     output: dict[str, str] = field(default_factory=dict)
-    annotations_count: int = 0
+    annotations: list[Json] = field(default_factory=list)
+    # For a job of a workflow.
+    attempt: int = 1
+    log: bytes | None = None
+
+
+@dataclass(eq=False)
+class WorkflowRun:
+    id: int
+    workflow_id: int
+    number: int
+    suite: CheckSuite
+    name: str
+    event: str
+    first_jobs: list[str]
+    actor: Account
+    triggering_actor: Account
+    started_at: float
+    attempt: int = 1
+
+    @property
+    def path(self) -> str:
+        return f".github/workflows/{re.sub('[^a-z0-9]+', '-', self.name.lower())}.yml"
 
 
 @dataclass(frozen=True)
@@ -239,11 +315,13 @@ class Repository:
     pushed_at: float
     roles: dict[str, Role]
     archived: bool = False
+    delete_branch_on_merge: bool = False
     labels: dict[str, Label] = field(default_factory=dict)
     issues: dict[int, Issue] = field(default_factory=dict)
     comments: dict[int, Comment] = field(default_factory=dict)
     suites: dict[str, list[CheckSuite]] = field(default_factory=dict)
     check_runs: dict[int, CheckRun] = field(default_factory=dict)
+    workflow_runs: dict[int, WorkflowRun] = field(default_factory=dict)
     statuses: dict[str, list[Status]] = field(default_factory=dict)
     protections: dict[str, Protection] = field(default_factory=dict)
     rulesets: list[Ruleset] = field(default_factory=list)

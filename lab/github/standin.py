@@ -28,12 +28,13 @@ T = TypeVar("T")
 Files = Mapping[str, str | bytes | None]
 
 DEFAULT_PERMISSIONS: Mapping[str, str] = {
-    **dict.fromkeys(("checks", "contents", "issues", "pull_requests"), "write"),
+    **dict.fromkeys(("actions", "checks", "contents", "issues", "pull_requests"), "write"),
     **dict.fromkeys(("metadata", "statuses"), "read"),
 }
 DEFAULT_EVENTS = (
     *("check_run", "check_suite", "issue_comment", "issues"),
-    *("pull_request", "push", "repository", "status"),
+    *("pull_request", "pull_request_review", "pull_request_review_comment"),
+    *("push", "repository", "status", "workflow_run"),
 )
 
 
@@ -64,6 +65,7 @@ class StandIn:
         self._door = FrontDoor(world, enterprise=enterprise)
         self.app = world.app
         self.ci_app = world.ci
+        self.actions_app = world.actions
         self.faults = world.faults
         self.behaviours = world.behaviours
         self.acts = Acts(world, lambda: self._door.urls)

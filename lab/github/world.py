@@ -10,8 +10,9 @@ from lab.github.behaviours import Behaviours
 from lab.github.faults import Faults
 from lab.github.git.store import GitStore
 from lab.github.messages import Json
-from lab.github.model import Account, App, Installation, Repository, Role
+from lab.github.model import ACTIONS, Account, App, Installation, Repository, Role
 from lab.github.records import Changes, Delivery, Exchange, Log, Push
+from lab.github.tickets import Tickets
 from lab.github.tokens import Tokens
 from lab.github.webhooks import Webhooks
 
@@ -48,12 +49,16 @@ class World:
         self.ci = self._register("ci", _CI_PERMISSIONS)
         # It may write checks and never does, so its suites stay queued for ever.
         self.apps = [self.app, self.ci, self._register("dormant", {"checks": "write"})]
+        # Not among `apps`: Actions makes a suite for each workflow run, and none for a push.
+        robot = self.accounts[f"{ACTIONS}[bot]"] = Account(f"{ACTIONS}[bot]", 41_898_282, "Bot")
+        self.actions = App(15368, ACTIONS, robot, self.app.owner, dict(_CI_PERMISSIONS))
         self.installations: dict[int, Installation] = {}
         self.repositories: dict[int, Repository] = {}
         self._names: dict[str, Repository] = {}
         self.behaviours = Behaviours()
         self.faults = Faults(clock, seed, self.app.account.login)
         self.tokens = Tokens(self.app, self.faults, self._random)
+        self.log_links: Tickets[bytes] = Tickets(self.now, self._random, 60)
         self.changes = Changes()
         self.webhooks = Webhooks(self.app, self.faults, self.changes, record_limit)
         self.exchanges: Log[Exchange] = Log(record_limit)

@@ -1,6 +1,7 @@
 """The REST API: one module of routes per family of endpoints."""
 
 from lab.github.rest import (
+    actions,
     apps,
     branches,
     checks,
@@ -11,11 +12,12 @@ from lab.github.rest import (
     labels,
     pulls,
     repositories,
+    reviews,
     users,
 )
 from lab.github.rest.routing import Router
 
-_FAMILIES = (apps, users, repositories, branches, contents, checks, gitdata)
-_CONVERSATIONS = (issues, labels, comments, pulls)
+_FAMILIES = (apps, users, repositories, branches, contents, checks, actions, gitdata)
+_CONVERSATIONS = (issues, labels, comments, pulls, reviews)
 
 serve = Router(family.routes for family in (*_FAMILIES, *_CONVERSATIONS)).serve

@@ -19,7 +19,13 @@ from lab.github.rest.lookup import named_commit
 from lab.github.rest.routing import Routes
 from lab.github.rules import checks
 from lab.github.scene import Scene
-from lab.github.views.checks import run_json, status_json, status_summary_json, suite_json
+from lab.github.views.checks import (
+    annotation_json,
+    run_json,
+    status_json,
+    status_summary_json,
+    suite_json,
+)
 from lab.github.views.repositories import repository_json
 
 routes = Routes()
@@ -41,7 +47,7 @@ class _Report:
     started_at: float | None
     completed_at: float | None
     output: dict[str, str]
-    annotations_count: int
+    annotations: list[Json]
 
     @classmethod
     def read(cls, body: Fields) -> Self:
@@ -65,9 +71,10 @@ class _Report:
             if len(text.encode()) > 65_535:
                 message = f"{name} exceeds a maximum bytesize of 65535"
                 raise validation_failed("CheckRun", "custom", field=name, message=message)
+        notes = [_annotation(each) for each in annotations]
         texts = _texts(body, "name", "external_id", "details_url")
         started_at, completed_at = body.time("started_at"), body.time("completed_at")
-        return cls(texts, status, conclusion, started_at, completed_at, written, len(annotations))
+        return cls(texts, status, conclusion, started_at, completed_at, written, notes)
 
     def apply(self, run: CheckRun, now: float) -> None:
         run.name = self.texts.get("name", run.name)
@@ -75,7 +82,8 @@ class _Report:
         run.details_url = self.texts.get("details_url", run.details_url)
         run.started_at = self.started_at or run.started_at
         run.output |= self.output
-        run.annotations_count += self.annotations_count
+        run.annotations += self.annotations
+        run.suite.rerequested = False
         if self.conclusion:
             run.status, run.conclusion = "completed", self.conclusion
             run.completed_at = self.completed_at or now
@@ -119,10 +127,27 @@ def list_runs(call: Call, scene: Scene) -> Json:
 
 @routes.repository("GET", "/check-suites/{id#}/check-runs", "checks")
 def list_suite_runs(call: Call, scene: Scene) -> Json:
-    suites = [suite for each in scene.repository.suites.values() for suite in each]
-    if found := [suite for suite in suites if suite.id == int(call.parts["id"])]:
-        return _runs_page(call, scene, found)
-    raise not_found()
+    return _runs_page(call, scene, [_suite(call, scene)])
+
+
+@routes.repository("GET", "/check-runs/{id#}/annotations", "checks")
+def list_annotations(call: Call, scene: Scene) -> list[Json]:
+    run = _run(call, scene)
+    return call.page(run.annotations, lambda each: annotation_json(scene, run, each))
+
+
+# GitHub keeps these two for Apps. Here a person's request stands for the Re-run button.
+@routes.repository("POST", "/check-runs/{id#}/rerequest", "checks", role="write")
+def rerequest_run(call: Call, scene: Scene) -> Answer:
+    run = _run(call, scene)
+    checks.rerequest(scene, run.suite, run)
+    return Answer(201, {})
+
+
+@routes.repository("POST", "/check-suites/{id#}/rerequest", "checks", role="write")
+def rerequest_suite(call: Call, scene: Scene) -> Answer:
+    checks.rerequest(scene, _suite(call, scene), None)
+    return Answer(201, {})
 
 
 @routes.repository("GET", "/commits/{ref*}/check-suites", "checks")
@@ -185,6 +210,15 @@ def _texts(fields: Fields, *names: str) -> dict[str, str]:
     return {name: text for name in names if (text := fields.get(name, str)) is not None}
 
 
+def _annotation(given: Fields) -> Json:
+    given.choice("annotation_level", ("notice", "warning", "failure"))
+    for name in ("path", "annotation_level", "message"):
+        given.need(name, str)
+    for name in ("start_line", "end_line"):
+        given.need(name, int)
+    return given.values
+
+
 def _check_at_most(unit: str, most: int, supplied: int) -> None:
     if supplied > most:
         raise invalid_request(f"Only {most} {unit} are allowed; {supplied} were supplied.")
@@ -201,6 +235,14 @@ def _run(call: Call, scene: Scene) -> CheckRun:
     if run is None or not scene.shows("check_runs", run.id):
         raise not_found()
     return run
+
+
+def _suite(call: Call, scene: Scene) -> CheckSuite:
+    for suites in scene.repository.suites.values():
+        for suite in suites:
+            if suite.id == int(call.parts["id"]):
+                return suite
+    raise not_found()
 
 
 def _status_commit(call: Call, scene: Scene) -> str:

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from lab.github.messages import ApiError, moved, not_found
-from lab.github.model import Comment, Issue, Role
+from lab.github.model import Comment, Issue, PullRequest, ReviewComment, Role
 from lab.github.rest.call import Call
 from lab.github.rules.issues import permission_for
 from lab.github.scene import Scene
 
-Dated = TypeVar("Dated", bound=Issue | Comment)
+Dated = TypeVar("Dated", bound=Issue | Comment | ReviewComment)
 Listed = TypeVar("Listed", bound=Issue)
 
 # A route under /issues takes either; which one counts depends on what the number names.
@@ -40,6 +40,13 @@ def named_issue(call: Call, scene: Scene, *, redirects: bool = True) -> Issue:
     if status != 200:
         raise ApiError(410, "This issue was deleted") if status == 410 else not_found()
     return issue
+
+
+def named_pull(call: Call, scene: Scene) -> PullRequest:
+    pull = scene.repository.issues.get(int(call.parts["number"]))
+    if not isinstance(pull, PullRequest) or not scene.shows_issue(pull):
+        raise not_found()
+    return pull
 
 
 def require_access(call: Call, scene: Scene, issue: Issue, role: Role = "read") -> None:

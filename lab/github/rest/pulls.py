@@ -1,14 +1,15 @@
 """Pull requests."""
 
 from lab.github.messages import Answer, ApiError, Json, not_found, validation_failed
-from lab.github.model import PullRequest
 from lab.github.rest import lookup
 from lab.github.rest.call import Call
 from lab.github.rest.issues import apply_edits
+from lab.github.rest.lookup import named_pull
 from lab.github.rest.routing import Routes
 from lab.github.rules import issues, merges, pulls
 from lab.github.scene import Scene
 from lab.github.views.commits import commit_json
+from lab.github.views.issues import issue_page
 from lab.github.views.pulls import listed_pull_json, pull_commits, pull_files_json, pull_json
 
 routes = Routes()
@@ -46,14 +47,15 @@ def create_pull(call: Call, scene: Scene) -> Answer:
 
 @routes.repository("GET", "/pulls/{number#}", "pull_requests")
 def get_pull(call: Call, scene: Scene) -> Json:
-    pull = _pull(call, scene)
-    return _versioned(call, pull_json(scene, pull) | merges.mergeability(scene, pull))
+    pull = named_pull(call, scene)
+    tested = merges.mergeability(scene, pull)
+    return _versioned(call, pull_json(scene, pull) | tested)
 
 
 @routes.repository("PATCH", "/pulls/{number#}", "pull_requests")
 def update_pull(call: Call, scene: Scene) -> Json:
     """`draft` is ignored here: only GraphQL changes it."""
-    pull = _pull(call, scene)
+    pull = named_pull(call, scene)
     if base := call.body.get("base", str):
         lookup.require_access(call, scene, pull, "write")
         pulls.retarget(scene, pull, base)
@@ -63,23 +65,25 @@ def update_pull(call: Call, scene: Scene) -> Json:
 
 @routes.repository("GET", "/pulls/{number#}/files", "pull_requests")
 def list_files(call: Call, scene: Scene) -> list[Json]:
-    return call.page(pull_files_json(scene, _pull(call, scene)), dict)
+    return call.page(pull_files_json(scene, named_pull(call, scene)), dict)
 
 
 @routes.repository("GET", "/pulls/{number#}/commits", "pull_requests")
 def list_commits(call: Call, scene: Scene) -> list[Json]:
-    return call.page(pull_commits(scene, _pull(call, scene)), lambda sha: commit_json(scene, sha))
+    return call.page(
+        pull_commits(scene, named_pull(call, scene)), lambda sha: commit_json(scene, sha)
+    )
 
 
 @routes.repository("GET", "/pulls/{number#}/merge", "pull_requests")
 def is_merged(call: Call, scene: Scene) -> None:
-    if _pull(call, scene).merged_by is None:
+    if named_pull(call, scene).merged_by is None:
         raise not_found()
 
 
 @routes.repository("PUT", "/pulls/{number#}/merge", "contents", role="write")
 def merge(call: Call, scene: Scene) -> Json:
-    pull, body = _pull(call, scene), call.body
+    pull, body = named_pull(call, scene), call.body
     method = body.choice("merge_method", ("merge", "squash", "rebase")) or "merge"
     if body.get("sha", str) not in (None, pull.head_sha):
         raise ApiError(409, "Head branch was modified. Review and try the merge again.")
@@ -88,11 +92,14 @@ def merge(call: Call, scene: Scene) -> Json:
     return {"sha": sha, "merged": True, "message": "Pull Request successfully merged"}
 
 
-def _pull(call: Call, scene: Scene) -> PullRequest:
-    pull = scene.repository.issues.get(int(call.parts["number"]))
-    if not isinstance(pull, PullRequest) or not scene.shows_issue(pull):
-        raise not_found()
-    return pull
+@routes.repository("PUT", "/pulls/{number#}/update-branch", "pull_requests", role="write")
+def update_branch(call: Call, scene: Scene) -> Answer:
+    pull = named_pull(call, scene)
+    scene.require("contents", write=True, role="write")
+    if call.body.get("expected_head_sha", str) not in (None, pull.head_sha):
+        raise ApiError(422, "expected head sha didn't match current head ref.")
+    merges.update_branch(scene, pull)
+    return Answer(202, {"message": "Updating pull request branch.", "url": issue_page(scene, pull)})
 
 
 def _versioned(call: Call, pull: Json) -> Json:

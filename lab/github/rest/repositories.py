@@ -29,6 +29,8 @@ def update_repository(call: Call, scene: Scene) -> Json:
         repositories.set_default_branch(scene, branch)
     if private is not None:
         repositories.set_private(scene, private)
+    if (tidy := call.body.get("delete_branch_on_merge", bool)) is not None:
+        scene.repository.delete_branch_on_merge = tidy
     if archived is not None:
         repositories.set_archived(scene, archived)
     return dict(get_repository(call, scene))

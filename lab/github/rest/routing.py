@@ -73,6 +73,9 @@ class Router:
             self._all.global_routes += family.global_routes
             self._all.repository_routes += family.repository_routes
 
+    def knows(self, path: str) -> bool:
+        return any(route.pattern.fullmatch(path) for route in self._all.global_routes)
+
     def serve(self, call: Call) -> Answer:
         call.canonical_path = call.request.path
         if match := _REPOSITORY.fullmatch(call.request.path):

@@ -22,9 +22,12 @@ _PERMISSION_FOR_EVENT = {
     "issue_comment": "issues",
     "issues": "issues",
     "pull_request": "pull_requests",
+    "pull_request_review": "pull_requests",
+    "pull_request_review_comment": "pull_requests",
     "push": "contents",
     "repository": "metadata",
     "status": "statuses",
+    "workflow_run": "actions",
 }
 
 

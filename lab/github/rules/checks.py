@@ -1,7 +1,7 @@
 """Check suites, check runs and commit statuses."""
 
 from lab.github.auth import covers
-from lab.github.messages import Json, validation_failed
+from lab.github.messages import ApiError, Json, validation_failed
 from lab.github.model import App, CheckRun, CheckSuite, Status
 from lab.github.rules.announce import announce
 from lab.github.scene import Scene
@@ -28,7 +28,11 @@ def request_suites(scene: Scene, sha: str, branch: str) -> None:
 
 
 def new_run(scene: Scene, app: App, sha: str, name: str) -> CheckRun:
-    suite = _current_suite(scene, app, sha) or start_suite(scene, app, sha)
+    return add_run(scene, _current_suite(scene, app, sha) or start_suite(scene, app, sha), name)
+
+
+def add_run(scene: Scene, suite: CheckSuite, name: str) -> CheckRun:
+    suite.rerequested = False
     run = CheckRun(scene.world.new_id(), suite, name, scene.world.now())
     suite.runs.append(run)
     scene.repository.check_runs[run.id] = run
@@ -47,6 +51,21 @@ def announce_run(scene: Scene, run: CheckRun, action: str) -> None:
     announce(scene, "check_run", describe, checks_of=run.suite.app)
     if action == "completed" and run.suite.status == "completed":
         _announce_suite(scene, run.suite, "completed")
+
+
+def rerequest(scene: Scene, suite: CheckSuite, run: CheckRun | None) -> None:
+    """Resets the suite, leaves its runs as they are, and tells only the App that owns it."""
+    subject = "check run" if run else "check suite"
+    if scene.caller.app not in (None, suite.app):
+        raise ApiError(403, f"This {subject} does not belong to the authenticated GitHub App.")
+    if suite.app is scene.world.actions or (run and run.status != "completed"):
+        raise ApiError(422, f"This {subject} is not rerequestable.")
+    suite.rerequested = True
+    if suite.app is scene.world.app:
+        if run:
+            announce_run(scene, run, "rerequested")
+        else:
+            _announce_suite(scene, suite, "rerequested")
 
 
 def add_status(scene: Scene, sha: str, status: Status) -> None:

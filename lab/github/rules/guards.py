@@ -63,6 +63,24 @@ def unmet_checks(scene: Scene, branch: str, sha: str) -> list[str]:
     return _unmet(scene, required, sha)
 
 
+def is_behind(scene: Scene, branch: str, head: str) -> bool:
+    """Whether the branch's rules want `head` to be up to date with it, and it is not."""
+    protection = scene.repository.protections.get(branch)
+    is_strict = bool(protection and protection.strict and protection.checks) or any(
+        _is_strict(rule) for _, rule in rules_for(scene.repository, branch)
+    )
+    return is_strict and _lacks(scene, head, scene.repository.tip(branch))
+
+
+def has_unsettled_checks(scene: Scene, sha: str) -> bool:
+    """Whether any check, required or not, has failed or is still running."""
+    suites, statuses = scene.repository.suites.get(sha, []), scene.repository.latest_statuses(sha)
+    runs = (run for suite in suites for run in suite.latest_runs)
+    return any(run.conclusion not in _PASSING for run in runs) or any(
+        status.state != "success" for status in statuses
+    )
+
+
 def is_forced(scene: Scene, update: RefUpdate) -> bool:
     if not (update.old and update.new):
         return False
@@ -148,7 +166,7 @@ def _violation(scene: Scene, update: RefUpdate, rule: Json, merging: str | None)
             return "Cannot force-push to this branch"
         case "pull_request" if moves and not merging:
             return "Changes must be made through a pull request."
-    return _missing_check(scene, _checks_required_by(rule), merging or update.new)
+    return _missing_check(scene, _checks_required_by(rule), update, merging, _is_strict(rule))
 
 
 def _check_protection(scene: Scene, update: RefUpdate, merging: str | None) -> None:
@@ -167,7 +185,7 @@ def _breach(
         return "Cannot force-push to this branch"
     if scene.caller.app is None and not protection.enforce_admins:
         return None  # People who may push stand in for administrators here.
-    return _missing_check(scene, protection.checks, merging or update.new)
+    return _missing_check(scene, protection.checks, update, merging, protection.strict)
 
 
 def _checks_required_by(rule: Json) -> list[RequiredCheck]:
@@ -175,8 +193,26 @@ def _checks_required_by(rule: Json) -> list[RequiredCheck]:
     return [RequiredCheck(each["context"], each.get("integration_id")) for each in listed]
 
 
-def _missing_check(scene: Scene, required: list[RequiredCheck], sha: str | None) -> str | None:
+def _is_strict(rule: Json) -> bool:
+    asked = rule.get("parameters", {}).get("strict_required_status_checks_policy")
+    return bool(asked and _checks_required_by(rule))
+
+
+def _lacks(scene: Scene, head: str, commit: str | None) -> bool:
+    return commit is not None and not is_ancestor(scene.git, commit, of=head)
+
+
+def _missing_check(
+    scene: Scene,
+    required: list[RequiredCheck],
+    update: RefUpdate,
+    merging: str | None,
+    strict: bool,
+) -> str | None:
+    sha = merging or update.new
     unmet = _unmet(scene, required, sha) if sha else []
+    if strict and merging and _lacks(scene, merging, update.old):
+        unmet = [check.context for check in required]  # Results on an old base do not count.
     return f'Required status check "{unmet[0]}" is expected.' if unmet else None
 
 

@@ -1,14 +1,22 @@
 """Whether a pull request can merge, and the three ways to merge it."""
 
+from contextlib import suppress
+
 from lab.github.git import trees
-from lab.github.git.merging import Conflict, merge_base, merge_trees
+from lab.github.git.merging import Conflict, is_ancestor, merge_base, merge_trees
 from lab.github.git.objects import Signature, read_commit, write_commit
 from lab.github.git.wire import RefUpdate
 from lab.github.messages import ApiError, Json
 from lab.github.model import HEADS, PullRequest
-from lab.github.rules.guards import Refusal, check_ref_update, unmet_checks
-from lab.github.rules.pulls import note_merged
-from lab.github.rules.refs import move_ref
+from lab.github.rules.guards import (
+    Refusal,
+    check_ref_update,
+    has_unsettled_checks,
+    is_behind,
+    unmet_checks,
+)
+from lab.github.rules.pulls import note_merged, retarget
+from lab.github.rules.refs import move_ref, move_ref_by_api
 from lab.github.scene import Scene
 
 
@@ -25,12 +33,34 @@ def mergeability(scene: Scene, pull: PullRequest) -> Json:
         pull.merge_test = (base, pull.head_sha)
         return {}
     try:
-        _merged_tree(scene, base, pull.head_sha)
+        _test_merge(scene, pull, base)
     except Conflict:
+        pull.merge_commit_sha = None
         return {"mergeable": False, "mergeable_state": "dirty"}
-    blocked = unmet_checks(scene, pull.base, pull.head_sha)
-    state = "draft" if pull.draft else "blocked" if blocked else "clean"
+    obstacles = {
+        "draft": pull.draft,
+        "behind": is_behind(scene, pull.base, pull.head_sha),
+        "blocked": unmet_checks(scene, pull.base, pull.head_sha),
+        "unstable": has_unsettled_checks(scene, pull.head_sha),
+    }
+    state = next((name for name, found in obstacles.items() if found), "clean")
     return {"mergeable": True, "mergeable_state": state}
+
+
+def update_branch(scene: Scene, pull: PullRequest) -> None:
+    """Merges the base into the head."""
+    base = scene.repository.tip(pull.base)
+    if pull.state == "closed" or base is None:
+        raise ApiError(422, "Pull request is closed.")
+    if is_ancestor(scene.git, base, of=pull.head_sha):
+        raise ApiError(422, "There are no new commits on the base branch.")
+    try:
+        tree = _merged_tree(scene, base, pull.head_sha)
+    except Conflict:
+        raise ApiError(422, "merge conflict between base and head") from None
+    message, parents = f"Merge branch '{pull.base}' into {pull.head}", [pull.head_sha, base]
+    tip = write_commit(scene.git, tree, parents, message, scene.signature, github_signature(scene))
+    move_ref_by_api(scene, HEADS + pull.head, tip)
 
 
 def merge(scene: Scene, pull: PullRequest, method: str, title: str | None, body: str | None) -> str:
@@ -52,7 +82,33 @@ def merge(scene: Scene, pull: PullRequest, method: str, title: str | None, body:
         raise ApiError(405, refusal.explanation) from None
     note_merged(scene, pull, tip)
     move_ref(scene, update)
+    if scene.repository.delete_branch_on_merge:
+        _delete_head(scene, pull)
     return tip
+
+
+def _delete_head(scene: Scene, merged: PullRequest) -> None:
+    """Pull requests that were stacked on it move to its base. A rule may keep it."""
+    others = scene.repository.open_pull_requests
+    update = RefUpdate(HEADS + merged.head, merged.head_sha, None)
+    if any(other.head == merged.head for other in others):
+        return
+    with suppress(Refusal):
+        check_ref_update(scene, update)
+        for other in others:
+            if other.base == merged.head:
+                with suppress(ApiError):  # It would be a duplicate, so it closes with its base.
+                    retarget(scene, other, merged.base)
+        move_ref(scene, update)
+
+
+def _test_merge(scene: Scene, pull: PullRequest, base: str) -> None:
+    """Until the real merge, `merge_commit_sha` names a trial commit that is on no branch."""
+    parents, known = [base, pull.head_sha], pull.merge_commit_sha
+    if known is None or read_commit(scene.git, known).parents != parents:
+        tree, github = _merged_tree(scene, base, pull.head_sha), github_signature(scene)
+        message = f"Merge {pull.head_sha} into {base}"
+        pull.merge_commit_sha = write_commit(scene.git, tree, parents, message, github, github)
 
 
 def _merged_tree(scene: Scene, base: str, head: str) -> str:

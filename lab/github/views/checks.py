@@ -4,7 +4,7 @@ from lab.github.messages import Json
 from lab.github.model import CheckRun, CheckSuite, Status
 from lab.github.scene import Scene
 from lab.github.views.accounts import app_json, user_json
-from lab.github.views.commits import simple_commit_json
+from lab.github.views.commits import quote_path, simple_commit_json
 from lab.github.views.common import node_id, timestamp
 
 
@@ -39,6 +39,7 @@ def suite_json(scene: Scene, suite: CheckSuite) -> Json:
 
 def run_json(scene: Scene, run: CheckRun) -> Json:
     url, app = f"{scene.api}/check-runs/{run.id}", app_json(scene.urls, run.suite.app)
+    is_job = run.suite.app is scene.world.actions
     return {
         "id": run.id,
         "node_id": node_id("CR", run.id),
@@ -46,7 +47,7 @@ def run_json(scene: Scene, run: CheckRun) -> Json:
         "head_sha": run.suite.head_sha,
         "external_id": run.external_id,
         "url": url,
-        "html_url": f"{scene.web}/runs/{run.id}",
+        "html_url": run.details_url if is_job else f"{scene.web}/runs/{run.id}",
         "details_url": run.details_url or app["external_url"],
         "status": run.status,
         "conclusion": run.conclusion,
@@ -54,12 +55,20 @@ def run_json(scene: Scene, run: CheckRun) -> Json:
         "completed_at": timestamp(run.completed_at),
         "output": {
             **{name: run.output.get(name) for name in ("title", "summary", "text")},
-            "annotations_count": run.annotations_count,
+            "annotations_count": len(run.annotations),
             "annotations_url": f"{url}/annotations",
         },
         "check_suite": {"id": run.suite.id},
         "app": app,
         "pull_requests": _pulls_at(scene, run.suite.head_sha),
+    }
+
+
+def annotation_json(scene: Scene, run: CheckRun, annotation: Json) -> Json:
+    return {
+        **dict.fromkeys(("start_column", "end_column", "title", "raw_details")),
+        **annotation,
+        "blob_href": f"{scene.web}/blob/{run.suite.head_sha}/{quote_path(annotation['path'])}",
     }
 
 

@@ -92,7 +92,7 @@ def issue_json(scene: Scene, issue: Issue) -> Json:
         "comments": len(issue.comments),
         "state_reason": issue.state_reason,
         "closed_by": optional_user_json(scene.urls, issue.closed_by),
-        "reactions": _reaction_counts(url, []),
+        "reactions": reaction_counts(url, []),
     }
     if isinstance(issue, PullRequest):
         rendered |= {"draft": issue.draft, "pull_request": pull_links(scene, issue)}
@@ -111,7 +111,7 @@ def comment_json(scene: Scene, comment: Comment) -> Json:
         "user": user_json(scene.urls, comment.author),
         "author_association": association(scene, comment.author),
         "performed_via_github_app": app_json(scene.urls, comment.via) if comment.via else None,
-        "reactions": _reaction_counts(url, comment.reactions),
+        "reactions": reaction_counts(url, comment.reactions),
         "created_at": timestamp(comment.created_at),
         "updated_at": timestamp(comment.updated_at),
     }
@@ -150,7 +150,7 @@ def timeline_json(scene: Scene, entry: Event | Comment) -> Json:
     }
 
 
-def _reaction_counts(url: str, reactions: list[Reaction]) -> Json:
+def reaction_counts(url: str, reactions: list[Reaction]) -> Json:
     counts = Counter(reaction.content for reaction in reactions)
     totals = {content: counts[content] for content in REACTIONS}
     return {"url": f"{url}/reactions", "total_count": len(reactions), **totals}

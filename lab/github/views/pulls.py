@@ -15,8 +15,8 @@ def pull_commits(scene: Scene, pull: PullRequest) -> list[str]:
     return scene.git.commits(scene.head_of(pull), [pull.base_sha])
 
 
-def pull_files_json(scene: Scene, pull: PullRequest) -> list[Json]:
-    head = scene.head_of(pull)
+def pull_files_json(scene: Scene, pull: PullRequest, at: str | None = None) -> list[Json]:
+    head = at or scene.head_of(pull)
     fork_point = merge_base(scene.git, pull.base_sha, head)
     return files_json(scene, head, trees.diff_commits(scene.git, fork_point, head))
 
@@ -65,7 +65,7 @@ def pull_json(scene: Scene, pull: PullRequest) -> Json:
         "mergeable_state": "unknown",
         "maintainer_can_modify": False,
         "comments": len(pull.comments),
-        "review_comments": 0,
+        "review_comments": len(pull.review_comments),
         "commits": len(pull_commits(scene, pull)),
         "changed_files": len(files),
         "additions": sum(file["additions"] for file in files),

@@ -72,6 +72,7 @@ def repository_json(scene: Scene) -> Json:
         "git_url": f"git://{address.netloc}{address.path}.git",
         "ssh_url": f"git@{address.hostname}:{repository.full_name}.git",
         "default_branch": repository.default_branch,
+        "delete_branch_on_merge": repository.delete_branch_on_merge,
         "archived": repository.archived,
         "visibility": "private" if repository.private else "public",
         "topics": [],

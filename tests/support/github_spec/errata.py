@@ -9,6 +9,10 @@ def correct_rest(root: Json) -> None:
     schemas = root["components"]["schemas"]
     _allow_empty_homepage(schemas)
 
+    # An outdated comment has neither; the webhooks' description allows for that.
+    for name in ("line", "position"):
+        schemas["pull-request-review-comment"]["properties"][name]["nullable"] = True
+
     # Every alternative is nullable, so null can never match exactly one of them.
     value = schemas["validation-error"]["properties"]["errors"]["items"]["properties"]["value"]
     value["anyOf"] = value.pop("oneOf")
