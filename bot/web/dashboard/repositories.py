@@ -1,0 +1,68 @@
+"""The repositories, and pausing them."""
+
+from aiohttp import web
+
+from bot.domain.records import Event, IssueKey
+from bot.ledger import boards_repositories, events, switches
+from bot.ledger.database import Transaction
+from bot.ledger.switches import WHOLE_APP, Pause
+from bot.web.dashboard.access import OPERATOR
+from bot.web.dashboard.surroundings import permitted, surroundings
+from bot.web.dashboard.visits import RefusalError, Visit, as_json, local_path, redirect
+
+_PAGE_ROWS = 100
+_LOGGED_PAUSES = 10
+
+
+async def listing(visit: Visit) -> web.Response:
+    skipped = visit.number("after") or 0
+    async with visit.site.ledger.reading() as tx:
+        around = await surroundings(tx, visit)
+        found = await boards_repositories.page(tx, around.scope, skipped, _PAGE_ROWS + 1)
+        names = {each.repository_id: each.full_name for each in found[:_PAGE_ROWS]}
+        log = await boards_repositories.pause_log(tx, [WHOLE_APP, *names], _LOGGED_PAUSES)
+    following = skipped + _PAGE_ROWS if len(found) > _PAGE_ROWS else None
+    if visit.is_for_api:
+        listed = [
+            {"repository_id": id_, "repository": name, "pause": _describe(around.pauses.get(id_))}
+            for id_, name in names.items()
+        ]
+        whole = _describe(around.pauses.get(WHOLE_APP))
+        return as_json({"pause": whole, "repositories": listed, "next": following})
+    return visit.page(
+        "repositories.html", around=around, names=names, log=log, following=following, now=tx.now
+    )
+
+
+async def switch(visit: Visit) -> web.Response:
+    viewer, route = visit.viewer, visit.request.match_info
+    is_pausing = route["switch"] == "pause"
+    async with visit.site.ledger.transaction() as tx:
+        if "repository_id" in route:
+            target = (await permitted(tx, visit, int(route["repository_id"]))).repository_id
+        elif viewer.is_operator:
+            target = WHOLE_APP
+        else:
+            raise RefusalError(403, "Only the operator can pause or resume the whole App.")
+        standing = {each.repository_id: each for each in await switches.listing(tx)}.get(target)
+        if standing and not viewer.may_lift(standing) and not is_pausing:
+            raise RefusalError(403, "The operator paused this, and only the operator resumes it.")
+        # The operator's pause takes the place of a maintainer's, which a maintainer could lift.
+        is_outranked = standing and viewer.is_operator and standing.actor != OPERATOR
+        if standing and (is_outranked or not is_pausing):
+            await switches.resume(tx, target)
+            await _log(tx, target, viewer.name, "resumed")
+        if is_pausing and (is_outranked or not standing):
+            await switches.pause(tx, viewer.name, target)
+            await _log(tx, target, viewer.name, "paused")
+    if visit.is_for_api:
+        return as_json({"paused": is_pausing})
+    return redirect(local_path(visit.fields.get("next")))
+
+
+async def _log(tx: Transaction, target: int, actor: str, state: str) -> None:
+    await events.append(tx, IssueKey(target, 0), [Event("pause", actor, state)])
+
+
+def _describe(pause: Pause | None) -> dict[str, object] | None:
+    return {"actor": pause.actor, "since": pause.since} if pause else None

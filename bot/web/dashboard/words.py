@@ -1,0 +1,78 @@
+"""How the pages put times, money, states and other people's text."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from itertools import pairwise
+
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from bot.domain.audit.maps import moment
+from bot.domain.budget import MICRO
+from bot.domain.foreign_text import one_line, visible
+from bot.domain.lifecycles import AttemptState, EffectState, Reason, Verdict, WorkState
+from bot.domain.wording.reasons import WORDING
+
+# Only what the card's sentences use: no HTML, link or image can come of them.
+_MARKDOWN = MarkdownIt("zero").enable(["backticks", "emphasis", "escape", "fence", "list"])
+_NOT_PEOPLE = ("Jobcard", "CI", "Nobody")
+_UNITS = (("d", 86_400), ("h", 3_600), ("m", 60), ("s", 1))
+_TONES: dict[str, str] = {
+    state: tone
+    for tone, states in {
+        "good": (WorkState.COMPLETED, AttemptState.SUCCESS, EffectState.COMMITTED, Verdict.PASS),
+        "bad": (WorkState.FAILED, AttemptState.FLAWED, Verdict.FAIL),
+        "warn": (
+            *(WorkState.BLOCKED, AttemptState.LOST, AttemptState.MANUAL),
+            *(EffectState.REFUSED, EffectState.UNKNOWN, Verdict.INDETERMINATE),
+        ),
+        "busy": (WorkState.OWNED, EffectState.SENDING, *(s for s in AttemptState if s.is_live)),
+    }.items()
+    for state in states
+}
+
+
+def needs_a_person(reason: Reason) -> bool:
+    is_theirs = WORDING[reason].owner not in _NOT_PEOPLE or reason.is_resolvable
+    return is_theirs and not reason.state.is_terminal
+
+
+def tone(state: str) -> str:
+    """The stylesheet's class for a reason, a state or a verdict."""
+    if not isinstance(state, Reason):
+        return _TONES.get(state, "plain")
+    if state is Reason.REVIEW:
+        return "good"
+    return "warn" if needs_a_person(state) else tone(state.state)
+
+
+def duration(seconds: float) -> str:
+    """Its two largest units."""
+    whole = max(round(seconds), 0)
+    for (unit, size), (smaller, part) in pairwise(_UNITS):
+        if whole >= size:
+            rest = whole % size // part
+            return f"{whole // size}{unit}" + (f" {rest}{smaller}" if rest else "")
+    return f"{whole}s"
+
+
+def dollars(micro_usd: float) -> str:
+    return f"${micro_usd / MICRO:,.2f}"
+
+
+def _markdown(text: str) -> Markup:
+    return Markup(_MARKDOWN.render(visible(text)))
+
+
+FILTERS: dict[str, Callable[..., object]] = {
+    "clock": lambda at: f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M:%S}",
+    "dollars": dollars,
+    "duration": duration,
+    "line": lambda text, limit=300: one_line(text, limit),
+    "markdown": _markdown,
+    "moment": moment,
+    "spaced": lambda name: str(name).replace("_", " "),
+    "tone": tone,
+    "visible": visible,
+    "wording": WORDING.__getitem__,
+}
