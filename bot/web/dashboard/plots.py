@@ -54,8 +54,7 @@ def draw(whole: Figures, days: Mapping[date, Figures]) -> list[Plot]:
         write: Callable[[float], str],
         steps: Sequence[float],
     ) -> Plot:
-        totals = [value for each in series if (value := each.value(whole)) is not None]
-        figure = write(sum(totals)) if totals else "—"
+        figure = write(sum(each.value(whole) or 0 for each in series))
         return Plot(title, figure, caption, series, *_lay_out(days, series, write, steps))
 
     return [

@@ -30,7 +30,7 @@ class RefusalError(Exception):
 
 def not_found() -> RefusalError:
     """The same for what is not there and for what is someone else's."""
-    return RefusalError(404, "There is nothing here, or it belongs to a repository not yours.")
+    return RefusalError(404, "There is nothing here, or nothing that you may see.")
 
 
 @cache
