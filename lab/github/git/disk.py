@@ -4,6 +4,7 @@ import asyncio
 import os
 import subprocess
 import weakref
+import zlib
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Self
@@ -11,7 +12,7 @@ from typing import Self
 from cachetools import LRUCache
 
 from lab.github.git.objects import ABBREVIATED_SHA
-from lab.github.git.store import GitObject
+from lab.github.git.store import GitObject, framed
 
 
 class GitFailed(Exception):
@@ -90,7 +91,13 @@ class DiskStore:
         return GitObject(name, kind, reader.stdout.read(int(size[0]) + 1)[:-1]) if size else None
 
     def write(self, kind: str, data: bytes) -> str:
-        return self._run("hash-object", "-w", "--stdin", "-t", kind, stdin=data)
+        # As a loose object, and not through git: one request can write hundreds.
+        sha, stored = framed(kind, data)
+        partial, directory = self.path / "objects/incoming", self.path / "objects" / sha[:2]
+        partial.write_bytes(zlib.compress(stored, 1))
+        directory.mkdir(exist_ok=True)
+        partial.replace(directory / sha[2:])
+        return sha
 
     def commits(self, tip: str, without: Collection[str]) -> list[str]:
         revisions = "\n^".join([tip, *sorted(set(without))]) + "\n"

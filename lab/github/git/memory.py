@@ -1,10 +1,9 @@
 """A repository in memory, with the SHAs that git would give."""
 
-import hashlib
 from collections.abc import Collection
 
 from lab.github.git.objects import ABBREVIATED_SHA, peel, read_commit
-from lab.github.git.store import GitObject
+from lab.github.git.store import GitObject, framed
 
 
 class MemoryStore:
@@ -30,7 +29,7 @@ class MemoryStore:
         return matches[0] if len(matches) == 1 else None
 
     def write(self, kind: str, data: bytes) -> str:
-        sha = hashlib.sha1(f"{kind} {len(data)}\0".encode() + data).hexdigest()
+        sha, _ = framed(kind, data)
         self._objects[sha] = GitObject(sha, kind, data)
         if kind == "commit":
             self._parents[sha] = read_commit(self, sha).parents

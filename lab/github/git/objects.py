@@ -9,6 +9,7 @@ from lab.github.git.store import GitStore
 
 FILE, SYMLINK, DIRECTORY, SUBMODULE = "100644", "120000", "40000", "160000"
 ABBREVIATED_SHA = re.compile(r"[0-9a-f]{4,40}")
+FULL_SHA = re.compile(r"[0-9a-f]{40}")
 
 
 @dataclass(frozen=True)
@@ -79,9 +80,15 @@ def write_commit(
     author: Signature,
     committer: Signature,
 ) -> str:
+    text = commit_text(tree, parents, message.rstrip("\n") + "\n", author, committer)
+    return store.write("commit", text.encode(errors="replace"))
+
+
+def commit_text(
+    tree: str, parents: Sequence[str], message: str, author: Signature, committer: Signature
+) -> str:
     lines = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
-    lines += [f"author {author}", f"committer {committer}", "", message.rstrip("\n"), ""]
-    return store.write("commit", "\n".join(lines).encode(errors="replace"))
+    return "\n".join([*lines, f"author {author}", f"committer {committer}", "", message])
 
 
 def read_tree(store: GitStore, sha: str | None) -> dict[str, Entry]:

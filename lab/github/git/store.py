@@ -1,5 +1,6 @@
 """The seam between the stand-in and wherever a repository's objects and refs live."""
 
+import hashlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Protocol
@@ -12,6 +13,12 @@ class GitObject:
     sha: str
     kind: str
     data: bytes
+
+
+def framed(kind: str, data: bytes) -> tuple[str, bytes]:
+    """An object's SHA, and the bytes that git hashes and stores."""
+    stored = f"{kind} {len(data)}\0".encode() + data
+    return hashlib.sha1(stored).hexdigest(), stored
 
 
 class GitStore(Protocol):

@@ -2,19 +2,28 @@
 
 from lab.github.git import trees
 from lab.github.git.merging import is_ancestor, merge_base
-from lab.github.git.objects import Entry, peel, read_data, read_tree
+from lab.github.git.objects import peel
 from lab.github.git.store import GitObject
 from lab.github.messages import Answer, ApiError, Json, not_found
+from lab.github.rest import gitobjects
 from lab.github.rest.call import Call
 from lab.github.rest.contents import raw, wrapped_base64
 from lab.github.rest.lookup import named_commit
 from lab.github.rest.routing import Routes
 from lab.github.rules.refs import move_ref_by_api
 from lab.github.scene import Scene
-from lab.github.views.commits import commit_json, files_json, git_commit_json, quote_path, ref_json
+from lab.github.views.commits import (
+    commit_json,
+    files_json,
+    git_commit_json,
+    quote_path,
+    ref_json,
+    tree_json,
+)
 from lab.github.views.common import node_id
 
 routes = Routes()
+routes.repository_routes += gitobjects.routes.repository_routes
 
 _MOST_FILES = 300
 _MOST_COMMITS = 250
@@ -71,9 +80,7 @@ def get_tree(call: Call, scene: Scene) -> Json:
     git, name = scene.git, call.parts["name"]
     sha = _object(scene, trees.tree_of(git, scene.resolve(name)) or name, "tree").sha
     # Any value at all turns recursion on, even "false".
-    entries = trees.walk(git, sha) if "recursive" in call.query else read_tree(git, sha).items()
-    listed = [_tree_entry_json(scene, path, entry) for path, entry in entries]
-    return {"sha": sha, "url": f"{scene.api}/git/trees/{sha}", "tree": listed, "truncated": False}
+    return tree_json(scene, sha, recursive="recursive" in call.query)
 
 
 @routes.repository("GET", "/git/blobs/{sha}", "contents")
@@ -150,12 +157,3 @@ def _object(scene: Scene, sha: str, kind: str) -> GitObject:
     if found is None or found.kind != kind:
         raise not_found()
     return found
-
-
-def _tree_entry_json(scene: Scene, path: str, entry: Entry) -> Json:
-    listed: Json = {"path": path, "mode": entry.mode.zfill(6), "type": entry.kind, "sha": entry.sha}
-    if entry.kind != "commit":
-        listed["url"] = f"{scene.api}/git/{entry.kind}s/{entry.sha}"
-    if entry.kind == "blob":
-        listed["size"] = len(read_data(scene.git, entry.sha))
-    return listed

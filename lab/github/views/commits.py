@@ -1,10 +1,11 @@
-"""Commits, refs and changed files."""
+"""Commits, trees, refs and changed files."""
 
 from difflib import unified_diff
 from urllib.parse import quote
 
 from lab.github.git import trees
-from lab.github.git.objects import Entry, Signature, read_commit, read_data
+from lab.github.git.objects import Entry, Signature, read_commit, read_data, read_tree
+from lab.github.git.signing import signature_of, split_signed
 from lab.github.messages import Json
 from lab.github.scene import Scene
 from lab.github.views.accounts import optional_user_json
@@ -29,9 +30,14 @@ def ref_json(scene: Scene, ref: str) -> Json:
     }
 
 
+def tree_json(scene: Scene, sha: str, *, recursive: bool = False) -> Json:
+    entries = trees.walk(scene.git, sha) if recursive else read_tree(scene.git, sha).items()
+    listed = [_tree_entry_json(scene, path, entry) for path, entry in entries]
+    return {"sha": sha, "url": f"{scene.api}/git/trees/{sha}", "tree": listed, "truncated": False}
+
+
 def git_commit_json(scene: Scene, sha: str) -> Json:
     commit = read_commit(scene.git, sha)
-    unsigned = dict.fromkeys(("signature", "payload", "verified_at"))
     return {
         **_pointer(scene, "git/commits", sha),
         "node_id": node_id("C", sha),
@@ -40,7 +46,7 @@ def git_commit_json(scene: Scene, sha: str) -> Json:
         "committer": _signature_json(commit.committer),
         "tree": {"sha": commit.tree, "url": f"{scene.api}/git/trees/{commit.tree}"},
         "parents": [_pointer(scene, "git/commits", parent) for parent in commit.parents],
-        "verification": {"verified": False, "reason": "unsigned", **unsigned},
+        "verification": _verification_json(read_data(scene.git, sha), commit.committer.time),
     }
 
 
@@ -99,6 +105,27 @@ def files_json(scene: Scene, head: str, changes: list[trees.Change]) -> list[Jso
         for change in changes
         if change.path not in sources
     ]
+
+
+def _tree_entry_json(scene: Scene, path: str, entry: Entry) -> Json:
+    listed: Json = {"path": path, "mode": entry.mode.zfill(6), "type": entry.kind, "sha": entry.sha}
+    if entry.kind != "commit":
+        listed["url"] = f"{scene.api}/git/{entry.kind}s/{entry.sha}"
+    if entry.kind == "blob":
+        listed["size"] = len(read_data(scene.git, entry.sha))
+    return listed
+
+
+def _verification_json(commit: bytes, made_at: int) -> Json:
+    payload, signature = split_signed(commit) or (None, None)
+    is_valid = payload is not None and signature == signature_of(payload)
+    return {
+        "verified": is_valid,
+        "reason": "valid" if is_valid else "unknown_key" if signature else "unsigned",
+        "signature": signature,
+        "payload": payload,
+        "verified_at": timestamp(made_at) if is_valid else None,
+    }
 
 
 def _file_json(scene: Scene, head: str, change: trees.Change, previous: str | None) -> Json:
