@@ -1,6 +1,7 @@
 """Plays a person, or CI, through GitHub's ordinary REST paths."""
 
 import base64
+import json
 from collections.abc import Iterable
 
 from lab.github.messages import Json
@@ -228,3 +229,22 @@ class Person(RestClient):
 
     async def review_comments(self, number: int) -> list[Json]:
         return await self.every(f"pulls/{number}/comments")
+
+    async def create_label(self, name: str) -> Json:
+        return await self._object("POST", "labels", name=name)
+
+    async def labels(self) -> list[str]:
+        """The repository's."""
+        return [label["name"] for label in await self.every("labels")]
+
+    async def create_app(self, form_url: str, manifest: Json) -> str:
+        """Confirms the manifest. Like the next two, returns where the browser is sent next."""
+        return await self._submit(form_url, {"manifest": json.dumps(manifest), "create": "yes"})
+
+    async def install_app(self, install_url: str) -> str:
+        owner = self.repository.partition("/")[0]
+        chosen = {"account": owner, f"repository:{self.repository}": "yes"}
+        return await self._submit(install_url, chosen)
+
+    async def sign_in(self, authorize_url: str) -> str:
+        return await self._submit(authorize_url, {"login": self.token})

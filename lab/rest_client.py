@@ -85,6 +85,14 @@ class RestClient:
             if len(page) < _PAGE_SIZE:
                 return found
 
+    async def _submit(self, url: str, form: Mapping[str, str]) -> str:
+        """Posts a web page's form. Returns where the browser is sent next, if anywhere."""
+        headers = {"content-type": "application/x-www-form-urlencoded"}
+        reply = await self._handle("POST", url, headers, urlencode(form).encode())
+        if reply.status >= 400:
+            raise Refused("POST", url, reply)
+        return reply.headers.get("location", "")
+
     async def _object(self, method: str, path: str, /, **fields: Any) -> Json:
         body = {name: value for name, value in fields.items() if value is not None}
         return dict(await self.request(method, path, body or None))

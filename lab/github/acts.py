@@ -101,7 +101,12 @@ class Acts:
         repositories.transfer(self.scene(name), owner, installed=installed)
 
     def set_role(self, name: str, login: str, role: Role) -> None:
-        self.scene(name).repository.roles[login] = role
+        """A new login becomes a person, whose token it is too."""
+        self.scene(name).repository.roles[self._world.ensure_account(login, "User").login] = role
+
+    def revoke_sign_in(self, login: str) -> None:
+        """The person takes back the App's authorization, which ends the tokens that it got."""
+        self._world.user_tokens.revoke(self._world.accounts[login])
 
     def add_to_installation(self, name: str) -> None:
         """Installs the App anew, under a new id, if the owner has removed it."""

@@ -8,9 +8,9 @@ import jwt
 
 from lab.github.keys import public_key
 from lab.github.messages import ApiError
-from lab.github.model import Account, App, Repository, Role
+from lab.github.model import Account, App, Installation, Repository, Role
 from lab.github.tokens import Token
-from lab.github.world import PEOPLE, World
+from lab.github.world import World
 
 NOT_FOR_INTEGRATIONS = "Resource not accessible by integration"
 SUSPENDED = "This installation has been suspended"
@@ -30,6 +30,8 @@ class Caller:
     app: App | None = None
     token: Token | None = None
     by_jwt: bool = False
+    # For a person who signed in to the App, whose token goes no further than its installations.
+    through: tuple[Installation, ...] | None = None
 
     @property
     def login(self) -> str | None:
@@ -44,6 +46,8 @@ class Caller:
         return installed and (narrowed is None or repository.id in narrowed)
 
     def sees(self, repository: Repository) -> bool:
+        if not self._is_delegated(repository, "metadata", write=False):
+            return False
         return self.reaches(repository) or repository.grants(self.account, "read")
 
     def may(self, repository: Repository, permission: str, *, write: bool, role: Role) -> bool:
@@ -51,19 +55,30 @@ class Caller:
         if self.app and self.reaches(repository):
             held = self.token.permissions if self.token else self.app.permissions
             return covers(held, permission, write=write)
+        if not self._is_delegated(repository, permission, write=write):
+            return False
         is_person = self.account is not None and self.app is None
         return (is_person or not write) and repository.grants(self.account, role)
 
     def refusal(self, permissions: tuple[str, ...], *, write: bool, role: Role) -> ApiError:
         if self.account is None:
             return ApiError(401, "Requires authentication")
-        if self.app:
+        if self.app or self.through is not None:
             level = "write" if write else "read"
             accepted = "; ".join(f"{name}={level}" for name in permissions)
             return ApiError(403, NOT_FOR_INTEGRATIONS, {"x-accepted-github-permissions": accepted})
         if role == "triage":
             return ApiError(403, "Must have admin rights to Repository.")
         return ApiError(403, "Must have push access to repository.")
+
+    def _is_delegated(self, repository: Repository, permission: str, *, write: bool) -> bool:
+        if self.through is None or not (write or repository.private):
+            return True
+        return any(
+            repository.id in each.repository_ids
+            and covers(each.permissions, permission, write=write)
+            for each in self.through
+        )
 
 
 def authenticate(world: World, authorization: str | None) -> Caller:
@@ -91,8 +106,11 @@ def _candidates(scheme: str, secret: str) -> list[str]:
 
 
 def _holder(world: World, secret: str) -> Caller | None:
-    if secret in PEOPLE:
-        return Caller(world.accounts[secret])
+    if person := world.people.get(secret):
+        return Caller(person)
+    if person := world.user_tokens.look_up(secret):
+        active = (each for each in world.installations.values() if each.suspended_at is None)
+        return Caller(person, through=tuple(active))
     if secret == world.ci.slug:
         return Caller(world.ci.account, world.ci)
     token = world.tokens.accept(secret)
@@ -104,6 +122,8 @@ def _holder(world: World, secret: str) -> Caller | None:
 
 
 def _check_jwt(world: World, text: str) -> None:
+    if not world.app.registered:
+        raise ApiError(404, "Integration not found")
     try:
         # Only the signature: the library would judge the times by the wall clock.
         claims = jwt.decode(

@@ -30,3 +30,5 @@ class Behaviours:
     signs_commits: bool = True
     # On: a stored signature ends in an empty line, which `verification.signature` leaves out.
     signature_ends_in_empty_line: bool = False
+    # Off: an App with no webhook can read and set its hook's configuration all the same.
+    missing_hook_is_not_found: bool = True

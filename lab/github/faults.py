@@ -99,7 +99,7 @@ class Faults:
     def __init__(self, clock: Callable[[], float], seed: int, app_login: str) -> None:
         self._clock = clock
         self._random = random.Random(seed)
-        self._app_login = app_login
+        self.app_login = app_login
         self._holds: list[Hold] = []
         self.lag = Lag(clock)
         self.tokens_expired_count = 0
@@ -215,18 +215,18 @@ class Faults:
 
     def for_webhook(self, delivery: Delivery) -> Detour:
         names = [delivery.event, delivery.name]
-        return self._strike(self._webhooks, names, self._app_login) or Detour()
+        return self._strike(self._webhooks, names, self.app_login) or Detour()
 
     def push_refusal(self, actor: str) -> tuple[str, str] | None:
         return self._strike(self._pushes, [""], actor)
 
     def fresh_token_rejections(self) -> int:
-        return self._strike(self._fresh_tokens, [""], self._app_login) or 0
+        return self._strike(self._fresh_tokens, [""], self.app_login) or 0
 
     def _add(
         self, faults: list[Fault[Effect]], effect: Effect, pattern: str, aim: Aim
     ) -> Fault[Effect]:
-        aim.setdefault("actor", self._app_login)
+        aim.setdefault("actor", self.app_login)
         fault = Fault(effect, pattern, **aim)
         faults[:] = [*(each for each in faults if not each.spent), fault]
         return fault

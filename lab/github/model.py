@@ -39,6 +39,16 @@ class App:
     events: list[str] = field(default_factory=list)
     webhook_secret: str = ""
     key: str | None = field(default=None, repr=False)
+    name: str = ""
+    # False until its manifest has been confirmed. Till then it can do nothing.
+    registered: bool = True
+    public: bool = True
+    client_secret: str = field(default="", repr=False)
+    callback_urls: list[str] = field(default_factory=list)
+    setup_url: str | None = None
+
+    def __post_init__(self) -> None:
+        self.name = self.name or self.slug.title()
 
     @property
     def client_id(self) -> str:
@@ -48,6 +58,15 @@ class App:
     def private_key_pem(self) -> str:
         self.key = self.key or generate_private_key()
         return self.key
+
+
+@dataclass(frozen=True)
+class Consent:
+    """A person has agreed to sign in to the App."""
+
+    person: Account
+    callback: str
+    challenge: str | None
 
 
 @dataclass(eq=False)

@@ -23,6 +23,10 @@ class Urls:
     def api(self) -> str:
         return self.web + ENTERPRISE_PREFIX if self.enterprise else self.web
 
+    @property
+    def apps_section(self) -> str:
+        return "github-apps" if self.enterprise else "apps"
+
 
 @dataclass(frozen=True)
 class Scene:

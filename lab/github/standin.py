@@ -16,6 +16,7 @@ from lab.github.git.direct import PushResult, push_with_lease
 from lab.github.git.disk import DiskStore
 from lab.github.git.memory import MemoryStore
 from lab.github.git.objects import Signature, write_commit
+from lab.github.git.store import GitStore
 from lab.github.git.wire import RefUpdate
 from lab.github.messages import Reply
 from lab.github.model import HEADS, Repository
@@ -39,7 +40,10 @@ DEFAULT_EVENTS = (
 
 
 class StandIn:
-    """`root` is where copies of repositories go; one kept in memory never touches it."""
+    """`root` is where copies of repositories go; one kept in memory never touches it.
+
+    Unless `registered`, there is no App until a browser has been through the manifest flow.
+    """
 
     def __init__(
         self,
@@ -51,6 +55,7 @@ class StandIn:
         events: Iterable[str] = DEFAULT_EVENTS,
         private_key_pem: str | None = None,
         enterprise: bool = False,
+        registered: bool = True,
         record_limit: int = 5000,
     ) -> None:
         self._root = root
@@ -62,6 +67,7 @@ class StandIn:
             private_key_pem=private_key_pem,
             record_limit=record_limit,
         )
+        world.app.registered = registered
         self._door = FrontDoor(world, enterprise=enterprise)
         self.app = world.app
         self.ci_app = world.ci
@@ -76,6 +82,10 @@ class StandIn:
     @property
     def api_url(self) -> str:
         return self._door.urls.api
+
+    @property
+    def web_url(self) -> str:
+        return self._door.urls.web
 
     @property
     def webhook_url(self) -> str | None:
@@ -109,17 +119,23 @@ class StandIn:
         """Raises ConnectionLost where a fault would cut the connection."""
         return await self._door.handle(method, url, headers, body)
 
-    async def add_repository(self, name: str, source: Path, private: bool = False) -> Repository:
-        """A bare copy of `source`, with the App installed. No webhook is sent."""
+    async def add_repository(
+        self, name: str, source: Path, private: bool = False, *, maintainer: str | None = None
+    ) -> Repository:
+        """A bare copy of `source`, with the App installed if there is one. No webhook is sent."""
         self._root.mkdir(parents=True, exist_ok=True)
         path = Path(tempfile.mkdtemp(suffix=".git", dir=self._root))
         store = await asyncio.to_thread(DiskStore.copy_of, source, path)
-        return self._world.add_repository(name, store, private=private)
+        return self._add(name, store, private, maintainer)
 
-    def add_memory_repository(self, name: str, files: Files, private: bool = False) -> Repository:
+    def add_memory_repository(
+        self, name: str, files: Files, private: bool = False, *, maintainer: str | None = None
+    ) -> Repository:
         """As `add_repository`, from one commit of `files` on `main`. Git cannot fetch it."""
-        repository = self._world.add_repository(name, MemoryStore(), private=private)
-        first = self.create_commit(name, None, files, "Initial commit", author="maintainer")
+        repository = self._add(name, MemoryStore(), private, maintainer)
+        first = self.create_commit(
+            name, None, files, "Initial commit", author=maintainer or "maintainer"
+        )
         repository.git.set_ref(HEADS + repository.default_branch, first)
         return repository
 
@@ -181,3 +197,9 @@ class StandIn:
             if found := await look():
                 return found
             await self._world.changes.after(version)
+
+    def _add(self, name: str, store: GitStore, private: bool, maintainer: str | None) -> Repository:
+        repository = self._world.add_repository(name, store, private=private, maintainer=maintainer)
+        if self.app.registered:
+            self._world.ensure_installation(repository.owner).repository_ids.add(repository.id)
+        return repository

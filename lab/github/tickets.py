@@ -31,6 +31,9 @@ class Tickets(Generic[T]):
         entry = self._issued.get(text)
         return entry[1] if entry and self._now() < entry[0] else None
 
+    def revoke(self, value: T) -> None:
+        self._issued = {key: entry for key, entry in self._issued.items() if entry[1] != value}
+
     def redeem(self, text: str) -> T | None:
         """Works once."""
         value = self.look_up(text)

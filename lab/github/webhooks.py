@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from itertools import count
+from urllib.parse import urlsplit
 
 import aiohttp
 
@@ -17,6 +18,7 @@ from lab.github.records import Changes, Delivery, Log
 Receiver = Callable[[dict[str, str], bytes], Awaitable[int]]
 
 _PATIENCE = aiohttp.ClientTimeout(total=10)
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _LARGEST_BYTES = 25 * 1024 * 1024
 
 
@@ -37,6 +39,7 @@ class Webhooks:
         self.deliveries: Log[Delivery] = Log(record_limit)
         self.attempts: Log[Attempt] = Log(record_limit)
         self._app = app
+        self._unreachable_url: str | None = None
         self._faults = faults
         self._changes = changes
         self._attempt_ids = count(90_000_000_001)
@@ -44,6 +47,11 @@ class Webhooks:
         self._overtaken: list[Delivery] = []
         self._delayed: list[tuple[float, Delivery]] = []
         self._sender: asyncio.Task[None] | None = None
+
+    def point_at(self, url: str | None) -> None:
+        """For an address that came in a request. Beyond loopback, every delivery to it fails."""
+        self.url = url
+        self._unreachable_url = None if urlsplit(url or "").hostname in _LOOPBACK else url
 
     def publish(self, delivery: Delivery) -> None:
         self.deliveries.add(delivery)
@@ -112,6 +120,10 @@ class Webhooks:
 
     def _headers(self, delivery: Delivery, body: bytes) -> dict[str, str]:
         secret = self._app.webhook_secret.encode()
+        signatures = {
+            "X-Hub-Signature": "sha1=" + hmac.new(secret, body, "sha1").hexdigest(),
+            "X-Hub-Signature-256": "sha256=" + hmac.new(secret, body, "sha256").hexdigest(),
+        }
         return {
             "Content-Type": "application/json",
             "User-Agent": "GitHub-Hookshot/stand-in",
@@ -120,14 +132,13 @@ class Webhooks:
             "X-GitHub-Hook-ID": str(self._app.id + 1),
             "X-GitHub-Hook-Installation-Target-ID": str(self._app.id),
             "X-GitHub-Hook-Installation-Target-Type": "integration",
-            "X-Hub-Signature": "sha1=" + hmac.new(secret, body, "sha1").hexdigest(),
-            "X-Hub-Signature-256": "sha256=" + hmac.new(secret, body, "sha256").hexdigest(),
+            **(signatures if secret else {}),
         }
 
     async def _post(self, headers: dict[str, str], body: bytes) -> int:
         if self.receiver:
             return await self.receiver(headers, body)
-        if self.url is None:
+        if self.url is None or self.url == self._unreachable_url:
             return 0
         try:
             async with aiohttp.request(

@@ -10,7 +10,7 @@ from lab.github.behaviours import Behaviours
 from lab.github.faults import Faults
 from lab.github.git.store import GitStore
 from lab.github.messages import Json
-from lab.github.model import ACTIONS, Account, App, Installation, Repository, Role
+from lab.github.model import ACTIONS, Account, App, Consent, Installation, Repository, Role
 from lab.github.records import Changes, Delivery, Exchange, Log, Push
 from lab.github.tickets import Tickets
 from lab.github.tokens import Tokens
@@ -45,6 +45,7 @@ class World:
         self.app = self._register("jobcard", permissions)
         self.app.events = list(events)
         self.app.webhook_secret = self._random.randbytes(20).hex()
+        self.app.client_secret = random.Random(f"client {seed}").randbytes(20).hex()
         self.app.key = private_key_pem
         self.ci = self._register("ci", _CI_PERMISSIONS)
         # It may write checks and never does, so its suites stay queued for ever.
@@ -59,10 +60,17 @@ class World:
         self.faults = Faults(clock, seed, self.app.account.login)
         self.tokens = Tokens(self.app, self.faults, self._random)
         self.log_links: Tickets[bytes] = Tickets(self.now, self._random, 60)
+        self.app_codes: Tickets[App] = Tickets(self.now, self._random, 3600)
+        self.sign_in_codes: Tickets[Consent] = Tickets(self.now, self._random, 600)
+        self.user_tokens: Tickets[Account] = Tickets(self.now, self._random, 8 * 3600, "ghu_")
         self.changes = Changes()
         self.webhooks = Webhooks(self.app, self.faults, self.changes, record_limit)
         self.exchanges: Log[Exchange] = Log(record_limit)
         self.pushes: Log[Push] = Log(record_limit)
+
+    @property
+    def people(self) -> dict[str, Account]:
+        return {login: each for login, each in self.accounts.items() if each.type == "User"}
 
     def now(self) -> float:
         return self.faults.now()
@@ -76,17 +84,20 @@ class World:
             self.accounts[login.lower()] = Account(login, next(self._small_ids), kind)
         return self.accounts[login.lower()]
 
-    def add_repository(self, full_name: str, store: GitStore, *, private: bool) -> Repository:
+    def add_repository(
+        self, full_name: str, store: GitStore, *, private: bool, maintainer: str | None = None
+    ) -> Repository:
+        """With a `maintainer`, nobody else has a role in it."""
         login, _, name = full_name.partition("/")
         if not login or not name or "/" in name or self.is_taken(full_name):
             raise ValueError(f"{full_name!r} is not a free name of the form OWNER/NAME.")
         owner, now = self.ensure_account(login, "Organization"), self.now()
-        repository = Repository(
-            next(self._small_ids), owner, name, private, store, now, now, dict(PEOPLE)
-        )
+        roles = dict(PEOPLE)
+        if maintainer:
+            roles = {self.ensure_account(maintainer, "User").login: "write"}
+        repository = Repository(next(self._small_ids), owner, name, private, store, now, now, roles)
         self.repositories[repository.id] = repository
         self.register_name(repository)
-        self.ensure_installation(owner).repository_ids.add(repository.id)
         return repository
 
     def register_name(self, repository: Repository) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 import jwt
 
@@ -97,3 +98,7 @@ async def status_of(person: Person, method: str, path: str, body: object = None)
 
 def announced(github: StandIn, event: str = "") -> list[str]:
     return [each.name for each in github.deliveries if each.name.startswith(event)]
+
+
+def query_of(url: str) -> dict[str, str]:
+    return dict(parse_qsl(urlsplit(url).query))

@@ -11,13 +11,14 @@ from lab.github.rest import (
     issues,
     labels,
     pulls,
+    registration,
     repositories,
     reviews,
     users,
 )
 from lab.github.rest.routing import Router
 
-_FAMILIES = (apps, users, repositories, branches, contents, checks, actions, gitdata)
+_FAMILIES = (apps, registration, users, repositories, branches, contents, checks, actions, gitdata)
 _CONVERSATIONS = (issues, labels, comments, pulls, reviews)
 
 serve = Router(family.routes for family in (*_FAMILIES, *_CONVERSATIONS)).serve

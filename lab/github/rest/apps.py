@@ -177,6 +177,6 @@ def _attempt_json(attempt: Attempt) -> Json:
         "status_code": status,
         "event": attempt.delivery.event,
         "action": payload.get("action"),
-        "installation_id": payload["installation"]["id"],
+        "installation_id": payload.get("installation", {}).get("id"),
         "repository_id": payload.get("repository", {}).get("id"),
     }

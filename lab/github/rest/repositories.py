@@ -7,7 +7,7 @@ from lab.github.rest.users import named_account
 from lab.github.rules import repositories
 from lab.github.scene import Scene
 from lab.github.views.accounts import user_json
-from lab.github.views.repositories import repository_json
+from lab.github.views.repositories import permissions_json, repository_json
 
 routes = Routes()
 
@@ -41,13 +41,7 @@ def get_permission(call: Call, scene: Scene) -> Json:
     account, repository = named_account(call), scene.repository
     role = "none" if account.type == "Bot" else repository.role_of(account)
     role_name = "" if role == "none" else role
-    flags = {
-        "pull": repository.grants(account, "read"),
-        "triage": repository.grants(account, "triage"),
-        "push": repository.grants(account, "write"),
-        "maintain": repository.grants(account, "maintain"),
-        "admin": repository.grants(account, "admin"),
-    }
+    flags = permissions_json(repository, account)
     return {
         "permission": {"maintain": "write", "triage": "read"}.get(role, role),
         "role_name": role_name,

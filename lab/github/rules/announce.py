@@ -14,7 +14,7 @@ from lab.github.views.issues import issue_json
 from lab.github.views.pulls import pull_json
 from lab.github.views.repositories import repository_json
 
-_PERMISSION_FOR_EVENT = {
+PERMISSION_FOR_EVENT = {
     "check_run": "checks",
     "check_suite": "checks",
     "create": "contents",
@@ -63,7 +63,7 @@ def _listens(scene: Scene, installation: Installation, event: str, checks_of: Ap
     world, permissions = scene.world, installation.permissions
     if installation.suspended_at is not None:
         return False
-    if not covers(permissions, _PERMISSION_FOR_EVENT[event]):
+    if not covers(permissions, PERMISSION_FOR_EVENT[event]):
         return False
     if checks_of and covers(permissions, "checks", write=True):
         # Checks write subscribes an App to check events without its asking.

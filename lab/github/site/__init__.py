@@ -1,9 +1,9 @@
 """What GitHub serves outside its API and git: pages for a browser, and stored files."""
 
 from lab.github.rest.routing import Router
-from lab.github.site import storage
+from lab.github.site import oauth, registration, storage
 
-_ROUTER = Router(family.routes for family in (storage,))
+_ROUTER = Router(family.routes for family in (oauth, registration, storage))
 
 has_page = _ROUTER.knows
 serve = _ROUTER.serve

@@ -59,14 +59,14 @@ def profile_json(urls: Urls, account: Account) -> Json:
 
 
 def app_json(urls: Urls, app: App) -> Json:
-    page = f"{urls.web}/apps/{app.slug}"
+    page = f"{urls.web}/{urls.apps_section}/{app.slug}"
     return {
         "id": app.id,
         "slug": app.slug,
         "node_id": node_id("A", app.id),
         "client_id": app.client_id,
         "owner": user_json(urls, app.owner),
-        "name": app.slug.title(),
+        "name": app.name,
         "description": "",
         "external_url": page,
         "html_url": page,
@@ -75,6 +75,31 @@ def app_json(urls: Urls, app: App) -> Json:
         "permissions": dict(app.permissions),
         "events": list(app.events),
     }
+
+
+def hook_config_json(app: App, url: str | None) -> Json:
+    return {
+        **({"url": url} if url else {}),
+        **({"secret": "********"} if app.webhook_secret else {}),
+        "content_type": "json",
+        "insecure_ssl": "0",
+    }
+
+
+def ping_json(urls: Urls, app: App, url: str) -> Json:
+    hook = {
+        "type": "App",
+        "id": app.id + 1,
+        "app_id": app.id,
+        "name": "web",
+        "active": True,
+        "events": list(app.events),
+        "config": hook_config_json(app, url),
+        "deliveries_url": f"{urls.api}/app/hook/deliveries",
+        "created_at": FOUNDED,
+        "updated_at": FOUNDED,
+    }
+    return {"zen": "Check twice, send once.", "hook_id": hook["id"], "hook": hook}
 
 
 def installation_json(urls: Urls, app: App, installation: Installation) -> Json:

@@ -3,7 +3,7 @@
 from urllib.parse import urlsplit
 
 from lab.github.messages import Json
-from lab.github.model import Repository
+from lab.github.model import Account, Repository
 from lab.github.scene import Scene
 from lab.github.views.accounts import user_json
 from lab.github.views.common import node_id, timestamp
@@ -53,6 +53,16 @@ def repository_summary_json(repository: Repository) -> Json:
         "name": repository.name,
         "full_name": repository.full_name,
         "private": repository.private,
+    }
+
+
+def permissions_json(repository: Repository, account: Account | None) -> Json:
+    return {
+        "pull": repository.grants(account, "read"),
+        "triage": repository.grants(account, "triage"),
+        "push": repository.grants(account, "write"),
+        "maintain": repository.grants(account, "maintain"),
+        "admin": repository.grants(account, "admin"),
     }
 
 
