@@ -61,5 +61,5 @@ $(TOOLS): tests/tools/package.json
 
 $(SDISTS): tests/tools/sdists.txt | $(DEV)
 	rm -rf $(@D)
-	scripts/quietly $(BIN)/pip download --no-deps --no-binary idna --requirement $< --dest $(@D)
+	grep -v '^#' $< | xargs -I{} scripts/quietly $(BIN)/pip download --no-deps --no-binary idna --dest $(@D) {}
 	touch $@

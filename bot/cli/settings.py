@@ -157,6 +157,8 @@ class Settings(ServerSettings):
     private_key_file: Path | None = None
     webhook_secret: Annotated[SecretStr, AfterValidator(_check_secret)]
     next_webhook_secret: Annotated[SecretStr, AfterValidator(_check_secret)] | None = None
+    # Without it, the key that signs attestations is derived from the App's.
+    attestation_key_file: Path | None = None
 
     @field_validator("private_key_file")
     @classmethod

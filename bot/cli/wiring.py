@@ -18,6 +18,7 @@ from adapters.agents import make_agent
 from adapters.agents.agent import SandboxedAgent
 from adapters.git.mirror import Mirrors
 from adapters.github.host import GitHub
+from adapters.github.signin import GitHubSignIn, web_url
 from adapters.github.transport import HttpTransport, Response, Transport
 from adapters.prices import PriceList
 from adapters.sandbox.jobs import Containment
@@ -42,6 +43,8 @@ from bot.services.tracing import log_event
 from bot.services.worker import Worker
 from bot.services.workshop import Workshop
 from bot.web.app import add_metrics, build_app
+from bot.web.dashboard.app import add_dashboard
+from bot.web.dashboard.site import Site
 from bot.web.metrics import Metrics
 
 _CONCURRENT_LOOKS = 4
@@ -174,7 +177,7 @@ async def running(
             services.append((Worker(ledger, host, workshop, lease, name), settings.workers))
         if role is not Role.WORKER:
             listener = stack.enter_context(listener or bind(settings))
-            app = _make_app(settings, ledger, metrics)
+            app = _make_app(settings, ledger, rules, metrics, transport)
             await stack.enter_async_context(_serving(app, listener))
             url = url_of(settings, listener)
             services += [
@@ -205,7 +208,9 @@ def _counted(transport: Transport, metrics: Metrics) -> Transport:
     return exchange
 
 
-def _make_app(settings: Settings, ledger: Ledger, metrics: Metrics) -> web.Application:
+def _make_app(
+    settings: Settings, ledger: Ledger, rules: Rules, metrics: Metrics, transport: Transport
+) -> web.Application:
     next_secret = settings.next_webhook_secret
     app = build_app(
         ledger,
@@ -216,6 +221,11 @@ def _make_app(settings: Settings, ledger: Ledger, metrics: Metrics) -> web.Appli
     token = operator_token(settings)
     withhold([token])
     add_metrics(app, ledger, metrics, token)
+    api_url, sign_in = settings.github_api_url, None
+    if settings.client_id and settings.client_secret:
+        secret = settings.client_secret.get_secret_value()
+        sign_in = GitHubSignIn(api_url, settings.client_id, secret, transport)
+    add_dashboard(app, Site(ledger, rules, token, web_url(api_url), sign_in, settings.public_url))
     return app
 
 

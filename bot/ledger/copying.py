@@ -6,8 +6,10 @@ from typing import Any
 from sqlalchemy import LargeBinary, Table, func, insert, select, text, tuple_
 
 from bot.ledger.database import Ledger, Transaction
-from bot.ledger.tables import metadata
+from bot.ledger.tables import metadata, sessions
 
+# A restore must not sign in again someone who has signed out.
+_TABLES = [table for table in metadata.sorted_tables if table is not sessions]
 _ROWS_AT_ONCE = 1_000
 # One such row can hold tens of megabytes.
 _BULKY_ROWS_AT_ONCE = 16
@@ -19,14 +21,14 @@ class NotEmptyError(Exception):
 
 async def copy(source: Ledger, target: Ledger) -> dict[str, int]:
     """All of `source` as of one moment, or nothing. Returns the number of rows in each table."""
-    counts = dict.fromkeys(metadata.tables, 0)
+    counts = {table.name: 0 for table in _TABLES}
     async with target.transaction() as into, source.reading() as out_of:
         for tx in (into, out_of):
             if tx.is_postgresql:
                 # Each end waits for the other, whose disk may be slow.
                 await tx.execute(text("SET LOCAL idle_in_transaction_session_timeout = 0"))
         await _take_if_empty(into)
-        for table in metadata.sorted_tables:
+        for table in _TABLES:
             async for rows in _pages(out_of, table):
                 await into.execute(insert(table), rows)
                 counts[table.name] += len(rows)
@@ -36,9 +38,9 @@ async def copy(source: Ledger, target: Ledger) -> dict[str, int]:
 
 async def _take_if_empty(tx: Transaction) -> None:
     if tx.is_postgresql:
-        names = ", ".join(f'"{name}"' for name in metadata.tables)
+        names = ", ".join(f'"{table.name}"' for table in _TABLES)
         await tx.execute(text(f"LOCK TABLE {names} IN EXCLUSIVE MODE"))
-    for table in metadata.sorted_tables:
+    for table in _TABLES:
         if (await tx.execute(select(*table.primary_key).limit(1))).first():
             raise NotEmptyError
 

@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, func, select
 
 from bot.domain.budget import Amount
 from bot.domain.lifecycles import Cause, EffectState, WorkState
+from bot.ledger import switches
 from bot.ledger.database import Transaction
 from bot.ledger.tables import accounts, attempts, effects, issues, work
 
@@ -29,6 +30,7 @@ class Figures:
     running_attempts: int
     ended_attempts: dict[Cause, int]
     spent: Amount
+    pauses: int
 
 
 async def read(tx: Transaction) -> Figures:
@@ -46,6 +48,7 @@ async def read(tx: Transaction) -> Figures:
         running_attempts=causes.get(None, 0),
         ended_attempts={cause: causes.get(cause, 0) for cause in Cause},
         spent=await _spent(tx),
+        pauses=len(await switches.listing(tx)),
     )
 
 

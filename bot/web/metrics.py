@@ -111,6 +111,7 @@ def _of_ledger(read: Figures) -> Iterator[Metric]:
     yield _gauges("effects", "Unsettled writes to GitHub. Unknown is in doubt.", "state", counts)
     ages = {state.value: backlog.oldest_seconds for state, backlog in read.effects.items()}
     yield _gauges("effects_oldest_seconds", "The oldest of them.", "state", ages)
+    yield _gauge("pauses", "Pauses in force.", read.pauses)
     yield _gauge("attempts_running", "Attempts under way.", read.running_attempts)
     ended = CounterMetricFamily("jobcard_attempts", "Ended attempts.", labels=["state", "cause"])
     for cause, count in read.ended_attempts.items():

@@ -12,6 +12,7 @@ from bot.domain.hints import Delivery
 from bot.domain.invariants import violations
 from bot.domain.records import Event
 from bot.ledger import copying, deliveries, dossiers, events, tables
+from bot.web.dashboard import sessions
 
 
 async def contents(ledger):
@@ -31,6 +32,8 @@ async def test_a_backup_taken_under_load_restores_whole(
     await world.settle(world.process.worker)
     await world.process.worker.step()
     before = await contents(world.ledger)
+    async with world.ledger.transaction() as tx:
+        await sessions.start(tx, sessions.Session("maintainer", "left out of the backup"))
     pages, guids = copying._pages, count()
 
     async def pages_under_load(tx, table):
