@@ -80,11 +80,14 @@ def sim(
     ],
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 0,
     webhook_url: Annotated[str | None, typer.Option(help="Without it, none are sent.")] = None,
+    no_app: Annotated[
+        bool, typer.Option("--no-app", help="Start with no App, to try the set-up page.")
+    ] = False,
 ) -> None:
-    """Run the stand-in for GitHub on loopback, with the App installed."""
+    """Run the stand-in for GitHub on loopback."""
     from lab.sim import run_sim
 
-    _run(run_sim(repo, port, webhook_url, env_file))
+    _run(run_sim(repo, port, webhook_url, env_file, no_app))
 
 
 @app.command()
