@@ -15,8 +15,11 @@ default_permissions:
 # Installation events are always sent.
 default_events:
   - check_run
+  - check_suite
   - issue_comment
   - issues
   - pull_request
+  - pull_request_review
   - repository
   - status
+  - workflow_run

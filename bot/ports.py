@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
-from bot.domain.artifacts import Artifact, Candidate, Signature, SizeLimits
+from bot.domain.artifacts import Artifact, Candidate, Graft, Grafted, Signature, SizeLimits
 from bot.domain.config import BrokenConfig, Config
 from bot.domain.effects import ApiRequest, Receipt
 from bot.domain.inputs import Manifest
@@ -18,7 +18,9 @@ from bot.domain.observations import (
     Repository,
     RequiredCheck,
     Revision,
+    WorkflowRun,
 )
+from bot.domain.proof.comparison import Comparison, Selection
 from bot.domain.records import Attempt, Installed, Verification
 from bot.domain.runs import AgentRun, Run, RunLimits, Setup
 from bot.domain.usage import Call, Grant, Usage
@@ -67,6 +69,10 @@ class SetupFailedError(Exception):
 
 class CallRefusedError(Exception):
     """A call to the model may not be made, nor any after it: no budget or authority is left."""
+
+
+class CannotSignError(Exception):
+    """The code host will not sign this commit, however often it is asked. The message says why."""
 
 
 class UnusableTreeError(Exception):
@@ -170,13 +176,14 @@ class Attestor(Protocol):
         manifest: Manifest,
         artifact: Artifact,
         verifications: Sequence[Verification],
+        models: Sequence[str],
     ) -> str:
         """A signed statement of how the artifact came to be, as JSON."""
 
 
 class Notary(Protocol):
-    async def sign(self, installed: Installed, artifact: Artifact) -> Artifact | None:
-        """A twin that the code host has signed, with no ref on it. None when it cannot sign."""
+    async def sign(self, installed: Installed, artifact: Artifact) -> Artifact:
+        """A twin that the code host has signed, with no ref on it. Raises CannotSignError."""
 
 
 @dataclass(frozen=True)
@@ -193,6 +200,23 @@ class Git(Protocol):
         self, remote: Remote, artifact: Artifact, branch: str, expected: str | None
     ) -> PushResult:
         """Move `branch` from `expected` (None: it must not exist) to the artifact's commit."""
+
+    async def delete_branch(self, remote: Remote, branch: str, expected: str) -> PushResult: ...
+
+    async def graft(
+        self,
+        remote: Remote,
+        base: str,
+        graft: Graft,
+        message: str,
+        author: Signature,
+        limits: SizeLimits,
+    ) -> Grafted: ...
+
+    async def compare(
+        self, remote: Remote, artifact: Artifact, upstream: str, selection: Selection
+    ) -> Comparison:
+        """All that the artifact changes since it left `upstream`. Raises UnusableTreeError."""
 
     async def describe(
         self, remote: Remote, commit: str, base: str, limits: SizeLimits
@@ -227,7 +251,31 @@ class RepositoryView(Protocol):
 
     async def pull_request(self, number: int) -> PullRequest | None: ...
 
-    async def checks(self, commit: str) -> list[Check]: ...
+    async def pull_requests_onto(self, branch: str) -> list[int]:
+        """The open ones that have it as their base."""
+
+    async def closing_pull_requests(self, issue_node_id: str) -> list[int]:
+        """The open ones, by people, whose merge would close the issue."""
+
+    async def reviews(self, number: int) -> list[Act]: ...
+
+    async def review_comments(self, number: int) -> list[Act]: ...
+
+    async def merge_base(self, one: str, other: str) -> str | None:
+        """None when they share no history, or the host does not have one of them."""
+
+    async def template(self, commit: str) -> str:
+        """For pull requests. Empty when there is none."""
+
+    async def checks(self, commit: str) -> list[Check]:
+        """Every result, oldest first."""
+
+    async def workflow_runs(self, commit: str) -> list[WorkflowRun]: ...
+
+    async def annotations(self, check_run: int) -> list[str]: ...
+
+    async def job_log(self, check_run: int) -> str:
+        """The lines that lead up to its errors. Empty when the host does not give it."""
 
     async def required_checks(self, branch: str) -> list[RequiredCheck]: ...
 

@@ -52,13 +52,16 @@ rulings:
     fact: refs
     when: the branch is gone and had no pull request
     then: branch_deleted
+  branch_extended:
+    fact: refs
+    when: a person added commits to the open pull request; they are verified and built on
   branch_moved:
     fact: refs
-    when: the branch is at a commit that Jobcard did not put there
+    when: the branch was rewritten, or moved before it had a pull request
     then: foreign_commit
   branch_moved_in_review:
     fact: refs
-    when: the same, on a pull request that is in review
+    when: the branch of a pull request that is in review was rewritten
     then: taken_over
   branch_found:
     fact: refs

@@ -37,6 +37,35 @@ ready:
   max_failures: 8
   gates_work: true
 
+rerun:
+  perform: run a workflow's failed jobs again, if the run is still at the attempt that failed
+  look_up: the run has a later attempt
+  # GitHub refuses while the run is under way. A copy that lands after it ends runs the jobs again.
+  resend: refused_by_github
+  max_failures: 3
+  gates_work: true
+
+evidence_edit:
+  perform: replace the text between Jobcard's two markers in the pull request's body
+  look_up: the body holds the marker of that text
+  resend: idempotent
+  max_failures: 8
+  gates_work: false
+
+review_reply:
+  perform: answer a review thread, with the effect's id in the marker
+  look_up: a review comment by the App starts with that marker
+  resend: converged
+  max_failures: 12
+  gates_work: false
+
+branch_deletion:
+  perform: delete the branch by git push, with a lease on the commit that was merged
+  look_up: the branch is gone
+  resend: idempotent
+  max_failures: 8
+  gates_work: false
+
 comment:
   perform: post the card, or a reply to a command, with the effect's id in its marker
   look_up: a comment by the App starts with that marker

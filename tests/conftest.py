@@ -13,7 +13,7 @@ from lab.stepped import VirtualClock
 
 DATABASES = ["sqlite", "postgresql"]
 # These are about the ledger itself.
-ON_BOTH = ("test_recovery", "test_budgets")
+ON_BOTH = ("test_recovery", "test_budgets", "test_backups")
 
 
 def pytest_addoption(parser):

@@ -90,6 +90,21 @@ class Api:
         response = await self._exchange(credential, method, self._url(path, variables), data)
         return _decipher(response).data
 
+    async def download(self, credential: Credential, path: str, variables: Variables) -> bytes:
+        """GitHub redirects to a signed address on another host, which must not get the token."""
+        url = self._url(path, variables)
+        try:
+            status, headers, content = await self._exchange(
+                credential, "GET", url, None, is_write=False
+            )
+            if status == 302:
+                status, _, content = await self._transport("GET", headers["location"], {}, b"")
+        except InDoubtError as error:
+            raise HostUnavailableError(str(error)) from error
+        if status != 200:
+            raise RefusedError(status, f"the download was answered with {status}")
+        return content
+
     async def graphql(self, credential: Credential, document: str, variables: Variables) -> Any:
         is_write = document.lstrip().startswith("mutation")
         payload = {"query": document, "variables": variables}
@@ -208,6 +223,6 @@ def _decipher(response: Response) -> Page:
         raise RefusedError(status, f"{error}{detail if errors else ''}") from error
     except (ValueError, LookupError) as error:
         raise InDoubtError(f"GitHub answered {status} with an unreadable body") from error
-    if status != 204 and not isinstance(data, dict | list):
+    if status != 204 and not isinstance(data, dict | list) and (status != 201 or response[2]):
         raise InDoubtError(f"GitHub answered {status} with something other than JSON")
     return Page(data, next_url)

@@ -20,6 +20,8 @@ API_PERMISSIONS = {
     "pull_requests": "write",
     "statuses": "read",
 }
+# Apart, so that an installation that withholds it loses only re-runs and logs.
+ACTIONS_PERMISSIONS = {"actions": "write"}
 FETCH_PERMISSIONS = {"contents": "read"}
 # Marking a pull request ready needs both.
 PUSH_PERMISSIONS = {"contents": "write", "pull_requests": "write"}

@@ -1,34 +1,37 @@
 """GitHub's JSON as the domain's values."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any, get_args
+from typing import Any
 
 from bot.domain.observations import (
     Act,
     ActKind,
     Check,
-    CheckOutcome,
     Issue,
+    Outcome,
     PullRequest,
     Revision,
+    WorkflowRun,
 )
 
 Json = dict[str, Any]
 
 GHOST = "ghost"
 
-# Any other conclusion, known or new, gives no verdict.
-_CONCLUSIONS: dict[str, CheckOutcome] = {
-    "success": "passed",
-    "failure": "failed",
-    "neutral": "skipped",
-    "skipped": "skipped",
+# Any other conclusion, known or new, is put down to CI's own machinery.
+_OUTCOMES = {
+    "success": Outcome.PASSED,
+    "failure": Outcome.FAILED,
+    "pending": Outcome.PENDING,
+    "neutral": Outcome.SKIPPED,
+    "skipped": Outcome.SKIPPED,
+    "cancelled": Outcome.CANCELLED,
+    "stale": Outcome.CANCELLED,
+    "action_required": Outcome.AWAITING_APPROVAL,
 }
-_STATUS_STATES: dict[str, CheckOutcome] = {
-    "success": "passed",
-    "failure": "failed",
-    "pending": "pending",
-}
+_TIMELINE_KINDS = ("labeled", "unlabeled", "closed", "reopened", "renamed", "commented")
+_HUNK_LINES = 8
 
 
 def seconds(timestamp: str) -> float:
@@ -64,8 +67,30 @@ def act(data: Json, thread: int, bot_login: str, repository_id: int) -> Act | No
     kind = data.get("event", "commented")
     if kind == "cross-referenced":
         return _link(data, thread, bot_login, repository_id)
-    if kind not in get_args(ActKind):
-        return None
+    if kind == "connected":
+        return Act(
+            "mentioned", data["id"], thread, login(data["actor"]), seconds(data["created_at"])
+        )
+    return _act(kind, data, thread, bot_login) if kind in _TIMELINE_KINDS else None
+
+
+def review(data: Json, thread: int, bot_login: str) -> Act:
+    submitted = _act("reviewed", {**data, "created_at": data["submitted_at"]}, thread, bot_login)
+    return replace(submitted, verdict=data["state"].lower())
+
+
+def review_comment(data: Json, thread: int, bot_login: str) -> Act:
+    line = data.get("line") or data.get("original_line")
+    where = data["path"] + (f", line {line}" if line else "")
+    return replace(
+        _act("annotated", data, thread, bot_login),
+        review=data["pull_request_review_id"],
+        root=data.get("in_reply_to_id") or data["id"],
+        place="\n".join([f"On {where}:", *data["diff_hunk"].splitlines()[-_HUNK_LINES:]]),
+    )
+
+
+def _act(kind: ActKind, data: Json, thread: int, bot_login: str) -> Act:
     user = data.get("user") or data.get("actor")
     rename = data.get("rename") or {}
     return Act(
@@ -86,9 +111,12 @@ def _link(data: Json, thread: int, bot_login: str, repository_id: int) -> Act | 
     source = data["source"].get("issue") or {}
     is_here = (source.get("repository") or {}).get("id") == repository_id
     is_ours = login(source.get("user")) == login(data.get("actor")) == bot_login
-    if not (is_here and is_ours and "pull_request" in source):
+    if "pull_request" not in source:
         return None
-    return Act("linked", source["number"], thread, bot_login, seconds(data["created_at"]))
+    kind: ActKind = "linked" if is_here and is_ours else "mentioned"
+    return Act(
+        kind, source["number"], thread, login(data.get("actor")), seconds(data["created_at"])
+    )
 
 
 def revisions(node: Json) -> list[Revision]:
@@ -125,18 +153,49 @@ def pull_request(data: Json, bot_login: str) -> PullRequest:
         closed_at=seconds(data["closed_at"]) if data["closed_at"] else None,
         is_ours=login(data["user"]) == bot_login,
         is_mergeable=data.get("mergeable"),
+        is_behind=data.get("mergeable_state") == "behind",
+        head=data["head"]["sha"],
+        body=data["body"] or "",
     )
 
 
-def check_run(data: Json, own_app_id: int) -> Check:
-    app_id = (data["app"] or {}).get("id")
-    outcome: CheckOutcome = "pending"
+def _outcome(data: Json) -> Outcome:
     if data["conclusion"] or data["status"] == "completed":
-        outcome = _CONCLUSIONS.get(data["conclusion"], "inconclusive")
+        return _OUTCOMES.get(data["conclusion"], Outcome.INFRASTRUCTURE)
+    is_held = data["status"] in ("waiting", "action_required")
+    return Outcome.AWAITING_APPROVAL if is_held else Outcome.PENDING
+
+
+def check_run(data: Json, own_app_id: int) -> Check:
+    app, output = data["app"] or {}, data["output"]
     return Check(
-        data["name"], data["head_sha"], outcome, app_id, data["external_id"], app_id == own_app_id
+        name=data["name"],
+        commit=data["head_sha"],
+        outcome=_outcome(data),
+        app_id=app.get("id"),
+        external_id=data["external_id"],
+        is_ours=app.get("id") == own_app_id,
+        check_run=data["id"],
+        suite=(data["check_suite"] or {}).get("id"),
+        is_job=app.get("slug") == "github-actions",
+        url=data["html_url"] or "",
+        report="\n".join(filter(None, (output["title"], output["summary"], output["text"]))),
     )
 
 
 def status(data: Json, commit: str) -> Check:
-    return Check(data["context"], commit, _STATUS_STATES.get(data["state"], "inconclusive"))
+    outcome = _OUTCOMES.get(data["state"], Outcome.INFRASTRUCTURE)
+    url, report = data["target_url"] or "", data["description"] or ""
+    return Check(data["context"], commit, outcome, url=url, report=report)
+
+
+def workflow_run(data: Json) -> WorkflowRun:
+    return WorkflowRun(
+        run_id=data["id"],
+        suite=data["check_suite_id"],
+        name=data.get("name") or data["path"],
+        attempt=data.get("run_attempt", 1),
+        outcome=_outcome(data),
+        updated_at=seconds(data["updated_at"]),
+        url=data["html_url"],
+    )

@@ -1,6 +1,7 @@
 """What GitHub says now about one repository."""
 
 import base64
+import re
 from collections.abc import MutableMapping
 
 from adapters.github import payloads
@@ -13,11 +14,9 @@ from bot.domain.config import CONFIG_PATH, MAX_BYTES, BrokenConfig, Config, pars
 from bot.domain.markers import checkpoint_of
 from bot.domain.observations import (
     Act,
-    Check,
     Issue,
     PullRequest,
     Repository,
-    RequiredCheck,
     Revision,
 )
 from bot.ports import HostUnavailableError, IssueGoneError, RefusedError
@@ -38,6 +37,20 @@ query($id: ID!) {
   }
 }
 """
+_CLOSING = """
+query($id: ID!) {
+  node(id: $id) {
+    ... on Issue {
+      closedByPullRequestsReferences(first: 20) {
+        nodes { number state author { __typename } repository { nameWithOwner } }
+      }
+    }
+  }
+}
+"""
+_TEMPLATE = re.compile(r"(^|/)pull_request_template(\.md|\.txt)?$", re.IGNORECASE)
+_TEMPLATE_DIRECTORIES = (".github", "", "docs")
+_TEMPLATE_BYTES = 16_000
 _CONFIG_DIRECTORY, _, _CONFIG_NAME = CONFIG_PATH.rpartition("/")
 
 
@@ -67,21 +80,15 @@ class Reads:
         return payloads.issue(data)
 
     async def timeline(self, number: int) -> list[Act]:
-        return await self._acts("/issues/{number}/timeline{?per_page}", number)
+        path = "/issues/{number}/timeline{?per_page}"
+        return await self._acts(await self._github.get_all(path, number=number), number)
 
     async def comments(self, number: int) -> list[Act]:
-        try:
-            return await self._acts("/issues/{number}/comments{?per_page}", number)
-        except RefusedError as error:
-            # A new pull request takes a moment to show.
-            if error.status != 404:
-                raise
-            return []
+        path = "/issues/{number}/comments{?per_page}"
+        return await self._acts(await self._github.find_all(path, number=number), number)
 
-    async def _acts(self, path: str, number: int) -> list[Act]:
-        bot_login = (await self._github.identity()).login
-        entries = await self._github.get_all(path, number=number)
-        here = self._github.repository_id
+    async def _acts(self, entries: list[Json], number: int) -> list[Act]:
+        bot_login, here = (await self._github.identity()).login, self._github.repository_id
         return [act for entry in entries if (act := payloads.act(entry, number, bot_login, here))]
 
     async def revisions(self, issue_node_id: str) -> list[Revision]:
@@ -164,42 +171,58 @@ class Reads:
         data = await self._github.find("/pulls/{number}", number=number)
         return payloads.pull_request(data, (await self._github.identity()).login) if data else None
 
-    async def checks(self, commit: str) -> list[Check]:
-        app_id = (await self._github.identity()).app_id
-        at = "/commits/{commit}"
-        runs = await self._github.get_all(
-            at + "/check-runs{?per_page}", "check_runs", commit=commit
+    async def pull_requests_onto(self, branch: str) -> list[int]:
+        listed = await self._github.get_all("/pulls{?base,per_page}", base=branch)
+        return [data["number"] for data in listed if data["base"]["ref"] == branch]
+
+    async def closing_pull_requests(self, issue_node_id: str) -> list[int]:
+        credential = self._github.credential(API_PERMISSIONS)
+        data = await self._github.api.graphql(credential, _CLOSING, {"id": issue_node_id})
+        here = self._github.full_name.casefold()
+        return sorted(
+            each["number"]
+            for each in filter(None, data["node"]["closedByPullRequestsReferences"]["nodes"])
+            if each["state"] == "OPEN" and each["repository"]["nameWithOwner"].casefold() == here
+            if (each["author"] or {}).get("__typename") != "Bot"
         )
-        statuses = await self._github.get_all(at + "/status{?per_page}", "statuses", commit=commit)
+
+    async def reviews(self, number: int) -> list[Act]:
+        bot_login = (await self._github.identity()).login
+        listed = await self._github.find_all("/pulls/{number}/reviews{?per_page}", number=number)
         return [
-            *(payloads.check_run(run, app_id) for run in runs),
-            *(payloads.status(status, commit) for status in statuses),
+            payloads.review(data, number, bot_login) for data in listed if data.get("submitted_at")
         ]
 
-    async def required_checks(self, branch: str) -> list[RequiredCheck]:
-        required = [
-            RequiredCheck(check["context"], check.get("integration_id"))
-            for rule in await self._rules(branch)
-            if rule["type"] == "required_status_checks"
-            for check in rule["parameters"]["required_status_checks"]
-        ]
-        data = await self._github.find("/branches{/branch*}", branch=branch.split("/"))
-        protection = ((data or {}).get("protection") or {}).get("required_status_checks") or {}
-        apps = {check["context"]: check["app_id"] for check in protection.get("checks", ())}
-        for name in {**dict.fromkeys(protection.get("contexts", ())), **apps}:
-            # -1 means that any App may report it.
-            required.append(RequiredCheck(name, None if apps.get(name) == -1 else apps.get(name)))
-        return list(dict.fromkeys(required))
+    async def review_comments(self, number: int) -> list[Act]:
+        bot_login = (await self._github.identity()).login
+        listed = await self._github.find_all("/pulls/{number}/comments{?per_page}", number=number)
+        listed.sort(key=lambda data: data["id"])
+        return [payloads.review_comment(data, number, bot_login) for data in listed]
 
-    async def _rules(self, branch: str) -> list[Json]:
-        path = "/rules/branches{/branch*}{?per_page}"
-        try:
-            return await self._github.get_all(path, branch=branch.split("/"))
-        except RefusedError as error:
-            # Older servers have no rulesets, and nor do private repositories on the free plan.
-            if error.status == 404 or "Upgrade to GitHub" in str(error):
-                return []
-            raise
+    async def merge_base(self, one: str, other: str) -> str | None:
+        # The files, which can be megabytes, come only with the first page.
+        path = "/compare/{one}...{other}{?per_page,page}"
+        data = await self._github.find(path, one=one, other=other, per_page=1, page=2)
+        return data["merge_base_commit"]["sha"] if data else None
+
+    async def template(self, commit: str) -> str:
+        top = await self._github.find("/git/trees/{commit}", commit=commit) or {"tree": []}
+        names = [entry["path"] for entry in top["tree"]]
+        for directory in _TEMPLATE_DIRECTORIES:
+            paths = [] if directory else names
+            if directory in names and isinstance(
+                listed := await self._contents(directory, commit), list
+            ):
+                paths = [entry["path"] for entry in listed]
+            for path in filter(_TEMPLATE.search, paths):
+                data = await self._contents(path, commit)
+                if (
+                    isinstance(data, dict)
+                    and data["type"] == "file"
+                    and data["size"] <= _TEMPLATE_BYTES
+                ):
+                    return base64.b64decode(data["content"]).decode("utf-8-sig", errors="replace")
+        return ""
 
     async def labelled_issues(self, label: str, since: float | None) -> list[int]:
         listed = await self._github.get_all(

@@ -1,6 +1,7 @@
 """Requests about one repository, with tokens that reach no other."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +34,12 @@ class Session:
         self.full_name = installed.full_name
         self.credential = credential
         self.identity = identity
+        self._permissions: Mapping[str, str] = API_PERMISSIONS
+
+    def using(self, permissions: Mapping[str, str]) -> "Session":
+        other = copy(self)
+        other._permissions = permissions
+        return other
 
     async def describe(self) -> Json:
         """Finds the repository by its id, so a rename or a reused name cannot mislead."""
@@ -50,7 +57,7 @@ class Session:
         return found
 
     async def get(self, path: str, **variables: Any) -> Any:
-        return await self.api.get(self.credential(API_PERMISSIONS), *self._at(path, variables))
+        return await self.api.get(self.credential(self._permissions), *self._at(path, variables))
 
     async def find(self, path: str, **variables: Any) -> Any:
         """None when it is not there."""
@@ -63,11 +70,24 @@ class Session:
             raise
 
     async def get_all(self, path: str, key: str | None = None, **variables: Any) -> list[Any]:
-        credential = self.credential(API_PERMISSIONS)
+        credential = self.credential(self._permissions)
         return await self.api.get_all(credential, *self._at(path, variables), key)
 
+    async def find_all(self, path: str, key: str | None = None, **variables: Any) -> list[Any]:
+        """Empty when what the list belongs to is not there: a new one takes a moment to show."""
+        try:
+            return await self.get_all(path, key, **variables)
+        except RefusedError as error:
+            if error.status != 404:
+                raise
+            return []
+
+    async def download(self, path: str, **variables: Any) -> bytes:
+        credential = self.credential(self._permissions)
+        return await self.api.download(credential, *self._at(path, variables))
+
     async def send(self, method: str, path: str, data: Any = None, **variables: Any) -> Any:
-        credential = self.credential(API_PERMISSIONS)
+        credential = self.credential(self._permissions)
         return await self.api.send(credential, method, *self._at(path, variables), data)
 
     def _at(self, path: str, variables: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:

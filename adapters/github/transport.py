@@ -11,6 +11,7 @@ from bot.ports import HostUnavailableError, InDoubtError
 Response = tuple[int, Mapping[str, str], bytes]
 Transport = Callable[[str, str, Mapping[str, str], bytes], Awaitable[Response]]
 
+_KEPT_BYTES = 1024 * 1024
 # GitHub cuts requests off at 10 seconds.
 _TIMEOUT = aiohttp.ClientTimeout(total=20, sock_connect=5)
 
@@ -33,7 +34,9 @@ class HttpTransport:
                 proxy=proxy_for(url),
                 middlewares=() if method == "GET" else (_without_resend,),
             ) as response:
-                return response.status, response.headers, await response.read()
+                is_json = "json" in response.content_type
+                content = await (response.read() if is_json else _read_end(response))
+                return response.status, response.headers, content
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             raise HostUnavailableError(f"could not connect to GitHub: {error}") from error
         except (aiohttp.ClientError, TimeoutError) as error:
@@ -41,6 +44,15 @@ class HttpTransport:
 
     async def close(self) -> None:
         await self._session.close()
+
+
+async def _read_end(response: aiohttp.ClientResponse) -> bytes:
+    """A job's log can be any size, and its end is what matters."""
+    kept = bytearray()
+    async for chunk in response.content.iter_any():
+        kept += chunk
+        del kept[:-_KEPT_BYTES]
+    return bytes(kept)
 
 
 async def _without_resend(

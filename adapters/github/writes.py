@@ -2,23 +2,28 @@
 
 from typing import Any
 
-from adapters.github.credentials import FETCH_PERMISSIONS, PUSH_PERMISSIONS
+from adapters.github import payloads
+from adapters.github.ci import CiReads
+from adapters.github.credentials import ACTIONS_PERMISSIONS, FETCH_PERMISSIONS, PUSH_PERMISSIONS
 from adapters.github.payloads import login
-from adapters.github.reads import Reads
 from bot.domain.effects import (
     CHECK_NAME,
     ApiRequest,
     CloseDuplicate,
     DeleteDuplicate,
     EditComment,
+    EditEvidence,
     MarkReady,
     OpenPullRequest,
     PostCheck,
     PostComment,
     React,
     Receipt,
+    ReplyInThread,
+    Rerun,
 )
-from bot.domain.markers import effect_of, marker_of
+from bot.domain.markers import effect_of, evidence_marker, marker_of, with_evidence
+from bot.domain.observations import Act
 from bot.ports import HostUnavailableError, InDoubtError, RefusedError, Remote
 
 _MARK_READY = """
@@ -27,13 +32,15 @@ mutation($id: ID!) {
 }
 """
 _COMMENT = "/issues/comments/{id}"
+_INLINE_COMMENT = "/pulls/comments/{id}"
+_RUN = "/actions/runs/{id}"
 _THUMBS_UP = "+1"
 # Refusals that pass: a new branch or commit that GitHub does not show yet, or a state that the
 # next look will see.
 _PASSING = ("No commits between", '"head"', "No commit found", "is locked", "archived", "suspended")
 
 
-class GitHubRepository(Reads):
+class GitHubRepository(CiReads):
     """The whole of `RepositoryView`."""
 
     async def remote(self, *, may_push: bool) -> Remote:
@@ -80,8 +87,15 @@ class GitHubRepository(Reads):
                 reply = await send("PATCH", _COMMENT, {"body": body}, id=comment_id)
             case React(comment_id):
                 await send("POST", _COMMENT + "/reactions", {"content": _THUMBS_UP}, id=comment_id)
-            case DeleteDuplicate(comment_id):
-                await send("DELETE", _COMMENT, id=comment_id)
+            case ReplyInThread(number, root, body):
+                path = "/pulls/{number}/comments/{root}/replies"
+                reply = await send("POST", path, {"body": body}, number=number, root=root)
+            case EditEvidence():
+                await self._edit_evidence(request)
+            case Rerun():
+                await self._rerun(request)
+            case DeleteDuplicate(comment_id, is_inline):
+                await send("DELETE", _INLINE_COMMENT if is_inline else _COMMENT, id=comment_id)
             case CloseDuplicate(number):
                 await send("PATCH", "/pulls/{number}", {"state": "closed"}, number=number)
         made: int | None = reply.get("id")
@@ -109,6 +123,23 @@ class GitHubRepository(Reads):
         credential = self._github.credential(PUSH_PERMISSIONS)
         await self._github.api.graphql(credential, _MARK_READY, {"id": request.node_id})
 
+    async def _edit_evidence(self, request: EditEvidence) -> None:
+        # The body has no compare-and-swap, so it is read as late as can be.
+        pull_request = await self.pull_request(request.number)
+        if pull_request is None:
+            raise HostUnavailableError("GitHub does not show the pull request")
+        if (body := with_evidence(pull_request.body, request.section)) != pull_request.body:
+            await self._github.send("PATCH", "/pulls/{n}", {"body": body}, n=request.number)
+
+    async def _rerun(self, request: Rerun) -> None:
+        if not await self._has_rerun(request):
+            actions = self._github.using(ACTIONS_PERMISSIONS)
+            await actions.send("POST", _RUN + "/rerun-failed-jobs", {}, id=request.run_id)
+
+    async def _has_rerun(self, request: Rerun) -> bool:
+        run = await self._github.using(ACTIONS_PERMISSIONS).get(_RUN, id=request.run_id)
+        return payloads.workflow_run(run).attempt > request.attempt
+
     async def look_up(self, effect_id: str, request: ApiRequest) -> Receipt | None:
         try:
             found = await self._find(effect_id, request)
@@ -129,16 +160,24 @@ class GitHubRepository(Reads):
                 pull_request = await self.pull_request(number)
                 found = [number] if pull_request and not pull_request.is_draft else []
             case PostComment(thread):
-                ours = [act for act in await self.comments(thread) if act.is_ours]
-                found = [act.act_id for act in ours if effect_of(act.text) == effect_id]
+                found = _marked(await self.comments(thread), effect_id)
             case EditComment(comment_id, body):
                 comment = await self._github.find(_COMMENT, id=comment_id)
                 is_shown = comment and marker_of(comment["body"]) == marker_of(body)
                 found = [comment_id] if is_shown else []
             case React(comment_id):
                 found = [comment_id] if await self._has_reacted(comment_id) else []
-            case DeleteDuplicate(comment_id):
-                found = [] if await self._github.find(_COMMENT, id=comment_id) else [comment_id]
+            case ReplyInThread(number):
+                found = _marked(await self.review_comments(number), effect_id)
+            case EditEvidence(number, section):
+                pull_request = await self.pull_request(number)
+                shown = evidence_marker(pull_request.body) if pull_request else None
+                found = [number] if shown == evidence_marker(section) else []
+            case Rerun(run_id):
+                found = [run_id] if await self._has_rerun(request) else []
+            case DeleteDuplicate(comment_id, is_inline):
+                path = _INLINE_COMMENT if is_inline else _COMMENT
+                found = [] if await self._github.find(path, id=comment_id) else [comment_id]
             case CloseDuplicate(number):
                 pull_request = await self.pull_request(number)
                 found = [number] if pull_request and pull_request.state != "open" else []
@@ -160,3 +199,7 @@ class GitHubRepository(Reads):
         reactions = await self._github.get_all(path, id=comment_id, content=_THUMBS_UP)
         bot_login = (await self._github.identity()).login
         return any(login(reaction["user"]) == bot_login for reaction in reactions)
+
+
+def _marked(acts: list[Act], effect_id: str) -> list[int]:
+    return [act.act_id for act in acts if act.is_ours and effect_of(act.text) == effect_id]

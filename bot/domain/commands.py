@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 
 PREFIX = "/jobcard"
+# An order that no comment can give: a command's name has no space in it.
+RECHECK = "verify again"
 
 _COMMAND = re.compile(rf" {{0,3}}{PREFIX}(?:\s+(\S+)(?:\s+(\S+))?|\s*$)", re.IGNORECASE)
 _FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})")

@@ -45,6 +45,8 @@ _Approval = Annotated[
 class Checks(Section):
     # None: what the branch's rules require, else all that report. Empty: there is no CI.
     required: Texts | None = None
+    # How often a workflow's failed jobs are run again before the failure is believed.
+    reruns: int = Field(default=1, ge=0, le=5)
 
 
 class Budget(Section):
@@ -66,6 +68,8 @@ class Config(Section):
     budget: Budget = Budget()
     protected: Patterns = ()
     proof: Proof = Proof()
+    max_open_pull_requests: int = Field(default=50, ge=1, le=100_000)
+    sign_off: bool = False
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -17,6 +17,13 @@ class Push:
 
 
 @dataclass(frozen=True)
+class DeleteBranch:
+    branch: str
+    expected: str
+    kind: Literal["branch_deletion"] = "branch_deletion"
+
+
+@dataclass(frozen=True)
 class OpenPullRequest:
     branch: str
     base: str
@@ -28,7 +35,7 @@ class OpenPullRequest:
 @dataclass(frozen=True)
 class PostCheck:
     commit: str
-    conclusion: Literal["success", "neutral"]
+    conclusion: Literal["success", "neutral", "failure"]
     title: str
     summary: str
     kind: Literal["check_run"] = "check_run"
@@ -41,6 +48,31 @@ class MarkReady:
     branch: str
     commit: str
     kind: Literal["ready"] = "ready"
+
+
+@dataclass(frozen=True)
+class EditEvidence:
+    """Replaces Jobcard's part of a pull request's body, and no other."""
+
+    number: int
+    section: str
+    kind: Literal["evidence_edit"] = "evidence_edit"
+
+
+@dataclass(frozen=True)
+class Rerun:
+    run_id: int
+    # The attempt that failed.
+    attempt: int
+    kind: Literal["rerun"] = "rerun"
+
+
+@dataclass(frozen=True)
+class ReplyInThread:
+    number: int
+    root: int
+    body: str
+    kind: Literal["review_reply"] = "review_reply"
 
 
 @dataclass(frozen=True)
@@ -66,6 +98,7 @@ class React:
 @dataclass(frozen=True)
 class DeleteDuplicate:
     comment_id: int
+    is_inline: bool = False
     kind: Literal["duplicate_comment"] = "duplicate_comment"
 
 
@@ -79,13 +112,16 @@ ApiRequest = (
     OpenPullRequest
     | PostCheck
     | MarkReady
+    | EditEvidence
+    | Rerun
+    | ReplyInThread
     | PostComment
     | EditComment
     | React
     | DeleteDuplicate
     | CloseDuplicate
 )
-Request = Push | ApiRequest
+Request = Push | DeleteBranch | ApiRequest
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from bot.domain.secrets import redact
 _JOINER = "\u2060"
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _SUSPECT = re.compile(r"[^\t\n\x20-\x7e]")
+_MARKUP = re.compile(r"[\\`*_\[\]<>&#|~$=]|^-(?! )")
 # What GitHub acts on even in a commit message, where code spans protect nothing.
 _TRIGGER = re.compile(
     r"@(?=\w)|#(?=\d)|\bgh-(?=\d)|/(?=(?:issues|pull)/\d)|/(?=jobcard\b)"
@@ -53,6 +54,12 @@ def span(text: str, limit: int = 200) -> str:
     line = _without_markers(one_line(text, limit)) or " "
     ticks = "`" * (_longest_ticks(line) + 1)
     return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
+
+
+def prose(text: str) -> str:
+    """Markdown that shows paragraphs as they were written, with nothing in them taking effect."""
+    lines = _without_markers(defuse(visible(redact(text)))).split("\n")
+    return "\n".join(_MARKUP.sub(r"\\\g<0>", line.strip()) for line in lines)
 
 
 def block(text: str, language: str = "text") -> str:

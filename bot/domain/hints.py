@@ -26,6 +26,13 @@ class CommitHint:
 
 
 @dataclass(frozen=True)
+class RecheckHint(CommitHint):
+    """Someone pressed Re-run on Jobcard's check. GitHub lets only those with write access."""
+
+    actor: str
+
+
+@dataclass(frozen=True)
 class InstallationHint:
     installation_id: int
 

@@ -1,6 +1,8 @@
 """The input state: everything that an attempt starts from, frozen when it is authorised."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from enum import StrEnum
+from typing import Any
 
 from bot.domain.config import Config
 from bot.domain.identities import digest
@@ -16,6 +18,37 @@ class Task:
     is_partial: bool = False
 
 
+class Purpose(StrEnum):
+    TASK = "task"
+    REPAIR = "repair"
+    REVIEW = "review"
+    REFRESH = "refresh"
+    ADOPT = "adopt"
+
+
+@dataclass(frozen=True)
+class Carry:
+    """A change that exists already: all from `since` to `source`."""
+
+    source: str
+    since: str
+
+
+@dataclass(frozen=True)
+class ChangeRequest:
+    """One thing that a reviewer asked for, and that is owed an answer."""
+
+    key: str
+    # The review or the command that it came with.
+    ask: str
+    author: str
+    text: str
+    # The issue or pull request, and the first comment of the review thread if it is in one.
+    thread: int
+    root: int | None = None
+    quotes_outsider: bool = False
+
+
 @dataclass(frozen=True)
 class Manifest:
     repository_id: int
@@ -27,6 +60,22 @@ class Manifest:
     default_commit: str | None = None
     # A commit that is on the branch already. It is verified, and no agent runs.
     adopts: str | None = None
+    purpose: Purpose = Purpose.TASK
+    # Applied to `commit` first. The agent runs only if that conflicts or fails verification.
+    # With both, the merge is pushed first and the carried change follows it.
+    merges: str | None = None
+    carries: Carry | None = None
+    # How often the carried change has been moved to a newer base.
+    replays: int = 0
+    # What the agent is told beside the task: CI's failures, say.
+    brief: str = ""
+    requests: tuple[ChangeRequest, ...] = ()
+    # The repository's pull request template.
+    template: str = ""
+    # The order to verify again that this state answers.
+    recheck: str = ""
+    # How many attempts came before a follow-up, so that none takes an earlier one's verdicts.
+    serial: int = 0
     # Hashed once and stored, so that a release with more settings does not rename old states.
     input_state_id: str = ""
 
@@ -35,12 +84,20 @@ class Manifest:
             contents = {**asdict(self), "config": self.config.model_dump(mode="json")}
             object.__setattr__(self, "input_state_id", digest("input", contents))
 
+    def but(self, **changes: Any) -> "Manifest":
+        return replace(self, **changes, input_state_id="")
+
     @property
     def builds_on_branch(self) -> bool:
         return self.default_commit is not None
 
     @property
+    def base(self) -> str:
+        """Where the branch that the pull request is for stood."""
+        return self.default_commit or self.commit
+
+    @property
     def needs_approval(self) -> bool:
         if self.config.approval == "outsiders":
-            return self.task.is_from_outsider
+            return self.task.is_from_outsider or any(r.quotes_outsider for r in self.requests)
         return self.config.approval == "always"

@@ -34,7 +34,12 @@ class Reason(StrEnum):
 
     @property
     def is_resolvable(self) -> bool:
-        return self in (Reason.IN_DOUBT, Reason.FOREIGN_COMMIT, Reason.REFUSED_BY_GITHUB)
+        return self in (
+            Reason.IN_DOUBT,
+            Reason.FOREIGN_COMMIT,
+            Reason.TAKEN_OVER,
+            Reason.REFUSED_BY_GITHUB,
+        )
 
     ASKED = "asked", WorkState.ACCEPTED
     QUEUED = "queued", WorkState.ELIGIBLE
@@ -46,6 +51,7 @@ class Reason(StrEnum):
     PUBLISHING = "publishing", WorkState.OWNED
     APPROVAL = "approval", WorkState.WAITING
     CHECKS = "checks", WorkState.WAITING
+    CHECKS_RERUNNING = "checks_rerunning", WorkState.WAITING
     MERGEABILITY = "mergeability", WorkState.WAITING
     REVIEW = "review", WorkState.WAITING
     UNVERIFIED = "unverified", WorkState.WAITING
@@ -54,6 +60,8 @@ class Reason(StrEnum):
     CONFIG_INVALID = "config_invalid", WorkState.BLOCKED
     TASK_UNAVAILABLE = "task_unavailable", WorkState.BLOCKED
     EARLIER_PULL_REQUEST = "earlier_pull_request", WorkState.BLOCKED
+    STOOD_DOWN = "stood_down", WorkState.BLOCKED
+    PULL_REQUEST_CAP = "pull_request_cap", WorkState.BLOCKED
     SETUP_FAILED = "setup_failed", WorkState.BLOCKED
     QUESTION = "question", WorkState.BLOCKED
     NEEDS_A_PERSON = "needs_a_person", WorkState.BLOCKED
@@ -64,7 +72,10 @@ class Reason(StrEnum):
     BRANCH_UNFINISHED = "branch_unfinished", WorkState.BLOCKED
     REFUSED_BY_GITHUB = "refused_by_github", WorkState.BLOCKED
     CHECKS_FAILED = "checks_failed", WorkState.BLOCKED
-    CHECKS_INCONCLUSIVE = "checks_inconclusive", WorkState.BLOCKED
+    CHECKS_FAILING_ON_BASE = "checks_failing_on_base", WorkState.BLOCKED
+    CHECKS_CANCELLED = "checks_cancelled", WorkState.BLOCKED
+    CHECKS_INFRASTRUCTURE = "checks_infrastructure", WorkState.BLOCKED
+    CHECKS_AWAITING_APPROVAL = "checks_awaiting_approval", WorkState.BLOCKED
     CHECKS_MISSING = "checks_missing", WorkState.BLOCKED
     CONFLICT = "conflict", WorkState.BLOCKED
     ARCHIVED = "archived", WorkState.BLOCKED
@@ -120,6 +131,8 @@ class Cause(StrEnum):
     AGENT_FAILED = "agent_failed", AttemptState.FLAWED
     POLICY = "policy", AttemptState.FLAWED
     VERIFY_FAILED = "verify_failed", AttemptState.FLAWED
+    # A change that was sound fails on a newer base. No agent ran, so it uses up no attempt.
+    OUTDATED = "outdated", AttemptState.FLAWED
     NO_CHANGE = "no_change", AttemptState.MANUAL
     MANUAL = "manual", AttemptState.MANUAL
     QUESTION = "question", AttemptState.BLOCKED

@@ -10,6 +10,7 @@ _MARKER = re.compile(
     r"<!-- jobcard (?P<effect>[0-9a-f]{32})"
     r"(?: round=(?P<round>\d{1,6}) ask=(?P<ask>[\w-]+) reason=(?P<reason>\w+) text=\w+)? -->"
 )
+_EVIDENCE = re.compile(r"(<!-- jobcard evidence \w+ -->).*?<!-- jobcard end -->", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -47,3 +48,17 @@ def checkpoint_of(body: str) -> Checkpoint | None:
     if not match or match["reason"] not in REASONS:
         return None
     return Checkpoint(int(match["round"]), match["ask"], REASONS[match["reason"]])
+
+
+def as_evidence(text: str) -> str:
+    """The part of a pull request's body that Jobcard keeps up to date."""
+    return f"<!-- jobcard evidence {digest(text)[:8]} -->\n\n{text}\n\n<!-- jobcard end -->"
+
+
+def evidence_marker(body: str) -> str | None:
+    match = _EVIDENCE.search(body)
+    return match[1] if match else None
+
+
+def with_evidence(body: str, section: str) -> str:
+    return _EVIDENCE.sub(lambda _: section, body, count=1)

@@ -1,12 +1,45 @@
 """What GitHub says now."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any, Literal, cast
 
 from bot.domain.config import BrokenConfig, Config
 
-ActKind = Literal["labeled", "unlabeled", "closed", "reopened", "renamed", "commented", "linked"]
-CheckOutcome = Literal["passed", "failed", "pending", "inconclusive", "skipped"]
+ActKind = Literal[
+    "labeled",
+    "unlabeled",
+    "closed",
+    "reopened",
+    "renamed",
+    "commented",
+    "linked",
+    "mentioned",
+    "reviewed",
+    "annotated",
+]
+
+
+class Outcome(StrEnum):
+    """What a check says of a commit. The first that any check has is what CI says as a whole."""
+
+    FAILED = "failed"
+    PENDING = "pending"
+    INFRASTRUCTURE = "infrastructure"
+    AWAITING_APPROVAL = "awaiting approval"
+    FAILING_ON_BASE = "already failing on the base"
+    CANCELLED = "cancelled"
+    NEVER_STARTED = "never started"
+    FLAKY = "flaky"
+    PASSED = "passed"
+    SKIPPED = "skipped"
+
+    @property
+    def is_green(self) -> bool:
+        return self in (Outcome.PASSED, Outcome.FLAKY)
+
+
+_KEY_PREFIXES = {"commented": "comment", "reviewed": "review", "annotated": "inline"}
 
 
 @dataclass(frozen=True)
@@ -32,7 +65,11 @@ class Issue:
 
 @dataclass(frozen=True)
 class Act:
-    """One entry of a timeline. For `linked`, the id is the number of a pull request of ours."""
+    """One entry of a timeline.
+
+    For `linked`, the id is the number of a pull request of ours. `mentioned` is another's pull
+    request naming the issue. `annotated` is a review's comment on a line.
+    """
 
     kind: ActKind
     act_id: int
@@ -45,10 +82,16 @@ class Act:
     updated_at: float = 0
     is_by_bot: bool = False
     is_ours: bool = False
+    # A review's state, in lower case.
+    verdict: str = ""
+    # A comment on a line: its review, its thread's first comment, and the lines that it is on.
+    review: int | None = None
+    root: int | None = None
+    place: str = ""
 
     @property
     def key(self) -> str:
-        return f"{'comment' if self.kind == 'commented' else 'event'}-{self.act_id}"
+        return f"{_KEY_PREFIXES.get(self.kind, 'event')}-{self.act_id}"
 
     def names_label(self, label: str) -> bool:
         return self.kind in ("labeled", "unlabeled") and self.text.casefold() == label.casefold()
@@ -75,18 +118,40 @@ class PullRequest:
     is_ours: bool = True
     # None when a list gave it, or GitHub is still working it out.
     is_mergeable: bool | None = None
+    # The base's rules demand that it be brought up to date.
+    is_behind: bool = False
+    head: str = ""
+    body: str = ""
 
 
 @dataclass(frozen=True)
 class Check:
-    """The latest result of a check run in its suite, or of a commit status."""
+    """One result of a check run, or of a commit status."""
 
     name: str
     commit: str
-    outcome: CheckOutcome
+    outcome: Outcome
     app_id: int | None = None
     external_id: str | None = None
     is_ours: bool = False
+    # A status has neither.
+    check_run: int | None = None
+    suite: int | None = None
+    # It is a job of GitHub Actions, which keeps its log.
+    is_job: bool = False
+    url: str = ""
+    report: str = ""
+
+
+@dataclass(frozen=True)
+class WorkflowRun:
+    run_id: int
+    suite: int
+    name: str
+    attempt: int
+    outcome: Outcome
+    updated_at: float
+    url: str
 
 
 @dataclass(frozen=True)
@@ -152,8 +217,38 @@ class Observation:
     def pull_request(self, number: int) -> PullRequest | None:
         return cast(PullRequest | None, self._answer("pull_request", number))
 
+    def pull_requests_onto(self, branch: str) -> list[int]:
+        return cast(list[int], self._answer("pull_requests_onto", branch))
+
+    def closing_pull_requests(self, issue_node_id: str) -> list[int]:
+        return cast(list[int], self._answer("closing_pull_requests", issue_node_id))
+
+    def reviews(self, number: int) -> list[Act]:
+        return cast(list[Act], self._answer("reviews", number))
+
+    def review_comments(self, number: int) -> list[Act]:
+        return cast(list[Act], self._answer("review_comments", number))
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return cast(str | None, self._answer("merge_base", one, other))
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return commit == ancestor or self.merge_base(ancestor, commit) == ancestor
+
+    def template(self, commit: str) -> str:
+        return cast(str, self._answer("template", commit))
+
     def checks(self, commit: str) -> list[Check]:
         return cast(list[Check], self._answer("checks", commit))
+
+    def workflow_runs(self, commit: str) -> list[WorkflowRun]:
+        return cast(list[WorkflowRun], self._answer("workflow_runs", commit))
+
+    def annotations(self, check_run: int) -> list[str]:
+        return cast(list[str], self._answer("annotations", check_run))
+
+    def job_log(self, check_run: int) -> str:
+        return cast(str, self._answer("job_log", check_run))
 
     def required_checks(self, branch: str) -> list[RequiredCheck]:
         return cast(list[RequiredCheck], self._answer("required_checks", branch))

@@ -7,8 +7,11 @@ from typing import Any
 from bot.domain.budget import Amount
 from bot.domain.effects import Effect
 from bot.domain.identities import FIX
-from bot.domain.inputs import Manifest
+from bot.domain.inputs import Manifest, Purpose
 from bot.domain.lifecycles import AttemptState, Cause, Reason, Verdict, WorkState
+
+# As an attempt's agent: its candidate was adopted, or carried over with no conflict.
+NO_AGENT = "none"
 
 
 @dataclass(frozen=True, order=True)
@@ -57,6 +60,9 @@ class Work:
     has_left_draft: bool = False
     # It counts toward the repository's cap on open pull requests.
     has_place: bool = False
+    # Since the last ask: repairs of a red CI, and merges of the base that only the rules demanded.
+    repairs: int = 0
+    refreshes: int = 0
 
     @property
     def state(self) -> WorkState:
@@ -91,8 +97,7 @@ class Attempt:
     summary: str = ""
     output: str = ""
     stage: str = FIX
-    # Its input state's: why it was made.
-    purpose: str = "first"
+    purpose: Purpose = Purpose.TASK
     # A read-only stage's checked answer, or the replies to review threads.
     answer: Mapping[str, Any] = field(default_factory=dict)
     # A DSSE envelope, once its artifact is accepted.
@@ -191,6 +196,8 @@ class Snapshot:
     queue_place: int = 1
     spent: Amount = field(default_factory=Amount)
     is_paused: bool = False
+    # By the repository's other work, toward its cap on open pull requests.
+    places_taken: int = 0
 
 
 @dataclass
@@ -204,3 +211,5 @@ class Decision:
     handled: dict[str, str] = field(default_factory=dict)
     events: list[Event] = field(default_factory=list)
     look_again_at: float | None = None
+    # The decision takes one of this many places, and holds only if one is still free.
+    places: int | None = None

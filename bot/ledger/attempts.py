@@ -1,7 +1,7 @@
 """Attempts, their leases, and the fence that every write by a worker must pass."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sqlalchemy import ColumnElement, exists, select, update
@@ -34,7 +34,8 @@ class Ending:
     cause: Cause
     summary: str = ""
     output: str = ""
-    claim: str | None = None
+    # The agent's words, where they were not stored with a candidate.
+    words: Mapping[str, Any] = field(default_factory=dict)
     verifications: Sequence[Verification] = ()
     notes: tuple[str, ...] = ()
     refused_hosts: tuple[str, ...] = ()
@@ -60,6 +61,7 @@ async def claim(
     assert work.input_state_id
     await issues.lock(tx, key)
     earlier = await of_work(tx, work.work_id)
+    manifest = await works.manifest(tx, work.input_state_id)
     number = len(earlier) + 1
     attempt = Attempt(
         attempt_id=identities.attempt_id(work.work_id, number, executor),
@@ -72,6 +74,7 @@ async def claim(
         agent=name_agent(work, earlier),
         state=AttemptState.CREATED,
         started_at=tx.now,
+        purpose=manifest.purpose,
     )
     work = replace(
         work,
@@ -91,7 +94,6 @@ async def claim(
     await events.append(tx, key, logged)
     await issues.wake(tx, [key])
     installed = await repositories.get(tx, key.repository_id)
-    manifest = await works.manifest(tx, attempt.input_state_id)
     return Claim(key, installed, work, attempt, manifest, earlier)
 
 
@@ -153,7 +155,7 @@ async def advance(tx: Transaction, held: Claim, state: AttemptState, **values: A
 
 
 async def submit(
-    tx: Transaction, held: Claim, candidate: Candidate, gate: Verification | None, **words: str
+    tx: Transaction, held: Claim, candidate: Candidate, gate: Verification | None, **words: Any
 ) -> bool:
     """Store a candidate with the gate's verdict, so that one is never without the other."""
     commit = candidate.artifact.commit
@@ -196,7 +198,7 @@ async def _end(
         "attestation": ending.attestation,
         "ended_at": tx.now,
         "lease_until": None,
-        **({} if ending.claim is None else {"claim": ending.claim}),
+        **ending.words,
     }
     if not await _fenced(tx, key, attempt, f"result: {cause}", values):
         return False

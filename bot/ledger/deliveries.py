@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from sqlalchemy import ColumnElement, select
 
+from bot.domain.commands import RECHECK
 from bot.domain.hints import (
     CommitHint,
     Delivery,
@@ -11,15 +12,14 @@ from bot.domain.hints import (
     InstallationHint,
     IssueHint,
     PullRequestHint,
+    RecheckHint,
 )
-from bot.domain.lifecycles import WorkState
 from bot.domain.records import IssueKey
 from bot.ledger import issues, repositories, tables
 from bot.ledger.database import Transaction
 from bot.ledger.rows import key_columns, key_of
 from bot.ledger.tables import deliveries, work
-
-_IS_LIVE = work.c.state.in_([state for state in WorkState if not state.is_terminal])
+from bot.ledger.works import IS_LIVE
 
 
 async def record(tx: Transaction, batch: Sequence[Delivery]) -> set[str]:
@@ -38,15 +38,21 @@ async def record(tx: Transaction, batch: Sequence[Delivery]) -> set[str]:
 async def follow(tx: Transaction, hints: Iterable[Hint]) -> None:
     keys: list[IssueKey] = []
     installed = []
+    rechecks: list[tuple[IssueKey, RecheckHint]] = []
     for hint in hints:
         if isinstance(hint, IssueHint) and hint.may_start_work:
             installed.append(hint.installed)
             keys.append(IssueKey(hint.installed.repository_id, hint.number))
         else:
             found = select(*key_columns(work)).where(*_work_behind(hint))
-            keys += map(key_of, await tx.execute(found))
+            behind = list(map(key_of, await tx.execute(found)))
+            keys += behind
+            if isinstance(hint, RecheckHint):
+                rechecks += [(key, hint) for key in behind]
     await repositories.remember(tx, installed)
     await issues.wake(tx, keys)
+    for key, hint in rechecks:
+        await issues.give_order(tx, key, RECHECK, hint.commit, hint.actor)
 
 
 def _work_behind(hint: Hint) -> tuple[ColumnElement[bool], ...]:
@@ -56,8 +62,8 @@ def _work_behind(hint: Hint) -> tuple[ColumnElement[bool], ...]:
         case PullRequestHint(repository_id, number):
             return work.c.repository_id == repository_id, work.c.pull_request == number
         case CommitHint(repository_id, commit):
-            return work.c.repository_id == repository_id, work.c.head == commit, _IS_LIVE
+            return work.c.repository_id == repository_id, work.c.head == commit, IS_LIVE
         case InstallationHint(installation_id):
             known = tables.repositories.c
             owned = select(known.repository_id).where(known.installation_id == installation_id)
-            return work.c.repository_id.in_(owned), _IS_LIVE
+            return work.c.repository_id.in_(owned), IS_LIVE

@@ -33,8 +33,6 @@ _ISSUES = (
     select(issues, repositories.c.installation_id, repositories.c.full_name)
     .join(repositories, repositories.c.repository_id == issues.c.repository_id)
     .order_by(*issues.primary_key.columns)
-    # Holds writers off until the transaction ends, so that what is read next fits together.
-    .with_for_update(read=True, of=issues)
 )
 _WORKS = select(work).order_by(work.c.round)
 _ATTEMPTS = (
@@ -57,23 +55,24 @@ _EVENTS = select(events).order_by(events.c.sequence)
 _Rows = dict[IssueKey, list[Row[Any]]]
 
 
-async def load(tx: Transaction, key: IssueKey) -> Dossier:
-    (dossier,) = await _load(tx, key)
+async def load(tx: Transaction, key: IssueKey, *, lock: bool = True) -> Dossier:
+    (dossier,) = await _load(tx, key, lock)
     return dossier
 
 
 async def load_all(tx: Transaction) -> list[Dossier]:
-    return await _load(tx, None)
+    return await _load(tx, None, lock=True)
 
 
-async def _load(tx: Transaction, only: IssueKey | None) -> list[Dossier]:
+async def _load(tx: Transaction, only: IssueKey | None, lock: bool) -> list[Dossier]:
     async def read(query: Select[Any], keyed: Table) -> _Rows:
         rows: _Rows = defaultdict(list)
         for row in await tx.execute(query.where(of_issue(keyed, only) if only else true())):
             rows[key_of(row)].append(row)
         return rows
 
-    found = await read(_ISSUES, issues)
+    # The lock holds writers off until the transaction ends, so that what is read fits together.
+    found = await read(_ISSUES.with_for_update(read=True, of=issues) if lock else _ISSUES, issues)
     rounds, made = await read(_WORKS, work), await read(_ATTEMPTS, work)
     stored, verdicts = await read(_ARTIFACTS, work), await read(_VERIFICATIONS, work)
     outbox, log = await read(_EFFECTS, effects), await read(_EVENTS, events)

@@ -16,6 +16,7 @@ _APPEND = insert(tables.events)
 
 async def append(tx: Transaction, key: IssueKey, events: Sequence[Event]) -> None:
     if events:
+        tx.events += [(key, event) for event in events]
         stamp = {"at": tx.now, **key_values(key)}
         await tx.execute(_APPEND, [{**vars(event), **stamp} for event in events])
 

@@ -39,12 +39,14 @@ async def load(tx: Transaction, key: IssueKey) -> Snapshot:
         handled=frozenset(row.key for row in act_rows if row.outcome),
         orders=tuple(from_row(Order, row) for row in act_rows if not row.outcome),
         effects=tuple(from_row(Effect, row) for row in effect_rows),
+        is_paused=await switches.is_paused(tx, key.repository_id),
+        places_taken=await works.places_taken(tx, key),
     )
     work = await works.latest(tx, key)
     if work is None:
         return replace(snapshot, queue_place=await _queue_place(tx, None))
     made = await attempts.of_work(tx, work.work_id)
-    commit = made[-1].artifact_version if made else None
+    commit = next(filter(None, (each.artifact_version for each in reversed(made))), None)
     return replace(
         snapshot,
         work=work,
@@ -54,7 +56,6 @@ async def load(tx: Transaction, key: IssueKey) -> Snapshot:
         verifications=await verifications(tx, work.work_id) if commit else (),
         preview=await artifacts.preview(tx, work.work_id, commit) if commit else None,
         queue_place=await _queue_place(tx, work),
-        is_paused=await switches.is_paused(tx, key.repository_id),
     )
 
 
@@ -80,6 +81,8 @@ async def _queue_place(tx: Transaction, work: Work | None) -> int:
 async def commit(tx: Transaction, snapshot: Snapshot, decision: Decision) -> bool:
     """False, with nothing written, when the issue's records changed since the snapshot."""
     key = snapshot.key
+    if decision.places and not await works.has_free_place(tx, key, decision.places):
+        return False
     if not await issues.lock_at(tx, key, snapshot.revision):
         return False
     manifests = [

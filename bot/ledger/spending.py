@@ -8,6 +8,7 @@ from sqlalchemy import select, update
 from bot.domain.budget import Account, Amount
 from bot.domain.records import Attempt
 from bot.domain.usage import Usage
+from bot.ledger import tables
 from bot.ledger.database import Transaction
 from bot.ledger.tables import accounts, attempts, calls
 
@@ -71,3 +72,13 @@ async def settle(tx: Transaction, call_id: str, used: tuple[Usage, Amount] | Non
 async def _add(tx: Transaction, keys: Sequence[str], amount: Amount) -> None:
     totals = {name: accounts.c[name] + value for name, value in asdict(amount).items()}
     await tx.execute(update(accounts).where(accounts.c.key.in_(keys)).values(totals))
+
+
+async def models(tx: Transaction, work_id: str) -> list[str]:
+    """Those that have answered a call for this work."""
+    made = (
+        select(calls.c.model, calls.c.usage)
+        .join(tables.attempts)
+        .where(tables.attempts.c.work_id == work_id)
+    )
+    return sorted({row.model for row in await tx.execute(made) if row.usage})

@@ -68,6 +68,7 @@ deliveries = Table(
     Column("delivery_id", Words, primary_key=True),
     _required("event", Words),
     _required("received_at", Double),
+    Index("deliveries_received", "received_at"),
 )
 
 repositories = Table(
@@ -161,6 +162,11 @@ work = Table(
     Column("pull_request", BigInteger),
     _required("has_left_draft", Boolean),
     _required("has_place", Boolean),
+    _required("repairs", Integer),
+    _required("refreshes", Integer),
+    # When retention dropped its bulk.
+    Column("trimmed_at", Double),
+    Index("work_untrimmed", "trimmed_at", "state", "since"),
     UniqueConstraint("repository_id", "issue_number", "kind", "round", name="work_round"),
     Index("work_queue", "state", "since"),
     Index("work_recent", "since", "work_id"),
@@ -198,6 +204,7 @@ attempts = Table(
     _required("answer", Json),
     _required("attestation", Text),
     UniqueConstraint("work_id", "number", name="attempts_number"),
+    Index("attempts_cause", "cause"),
     Index("attempts_lease", "lease_until"),
 )
 
@@ -285,6 +292,7 @@ effects = Table(
     _required("is_outdated", Boolean),
     Column("remote_id", BigInteger),
     _required("reply", Words),
+    Index("effects_state", "state", "since"),
     Index("effects_due", "due_at"),
     Index("effects_issue", "repository_id", "issue_number"),
 )

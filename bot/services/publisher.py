@@ -7,7 +7,7 @@ from functools import partial
 import structlog
 
 from bot.domain import sending
-from bot.domain.effects import Effect, Push, Receipt
+from bot.domain.effects import DeleteBranch, Effect, Push, Receipt
 from bot.domain.foreign_text import clean_log
 from bot.domain.lifecycles import EffectState
 from bot.domain.rules import Rules
@@ -87,15 +87,19 @@ class Publisher(Service[Taken]):
 
     async def _perform(self, taken: Taken, view: RepositoryView) -> Receipt:
         request = taken.effect.request
-        if not isinstance(request, Push):
+        if not isinstance(request, Push | DeleteBranch):
             await self._check_claim(taken)
             return await view.perform(taken.effect.effect_id, request)
-        async with self.ledger.transaction() as tx:
-            artifact = await artifacts.get(tx, taken.effect.work_id, request.commit)
         remote = await view.remote(may_push=True)
+        if isinstance(request, Push):
+            async with self.ledger.transaction() as tx:
+                artifact = await artifacts.get(tx, taken.effect.work_id, request.commit)
+            move = partial(self._git.push, remote, artifact, request.branch, request.expected)
+        else:
+            move = partial(self._git.delete_branch, remote, request.branch, request.expected)
         await self._check_claim(taken)
         try:
-            result = await self._git.push(remote, artifact, request.branch, request.expected)
+            result = await move()
         except InfrastructureError:
             view.forget_tokens()
             raise
@@ -104,7 +108,7 @@ class Publisher(Service[Taken]):
             raise HostUnavailableError("the branch is not where it was expected")
         if result.outcome == "refused":
             raise RefusedError(403, result.message)
-        return Receipt(f"{request.branch} is at {request.commit}")
+        return _moved(request)
 
     async def _check_claim(self, taken: Taken) -> None:
         async with self.ledger.transaction() as tx:
@@ -118,9 +122,9 @@ class Publisher(Service[Taken]):
         async with self.ledger.transaction() as tx:
             asked_at = tx.now
         try:
-            if isinstance(request, Push):
-                is_there = await view.head(request.branch) == request.commit
-                receipt = Receipt("the branch is at the commit") if is_there else None
+            if isinstance(request, Push | DeleteBranch):
+                wanted = request.commit if isinstance(request, Push) else None
+                receipt = _moved(request) if await view.head(request.branch) == wanted else None
             else:
                 receipt = await view.look_up(effect.effect_id, request)
         except Exception as error:
@@ -144,6 +148,11 @@ class Publisher(Service[Taken]):
     async def _postpone(self, taken: Taken, seconds: float) -> bool:
         async with self.ledger.transaction() as tx:
             return await outbox.postpone(tx, taken, seconds)
+
+
+def _moved(request: Push | DeleteBranch) -> Receipt:
+    where = f"at {request.commit}" if isinstance(request, Push) else "gone"
+    return Receipt(f"{request.branch} is {where}")
 
 
 def _gist(error: Exception) -> str:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import structlog
+from structlog.contextvars import bind_contextvars
 
 from bot.domain.observations import Observation, UnreadError
 from bot.domain.policy.decide import decide, decide_parked, decide_unseen
@@ -49,11 +50,11 @@ class Scheduler(Service[Look]):
         except LedgerUnavailableError:
             raise
         except InfrastructureError as error:
-            log.warning("could not read the issue", issue=look.key, error=str(error))
+            log.warning("could not read the issue", error=str(error))
             wait = error.retry_after_seconds if isinstance(error, HostUnavailableError) else None
             await self._back_off(look, wait)
         except Exception as error:
-            log.exception("the look at an issue crashed", issue=look.key)
+            log.exception("the look at an issue crashed")
             await self._back_off(look)
             if look.failures + 1 >= _CRASHES_BEFORE_PARKING:
                 await self._park(look, type(error).__name__)
@@ -65,6 +66,7 @@ class Scheduler(Service[Look]):
         # The ledger is read first, so GitHub's answers are at least as new as the snapshot.
         async with self.ledger.transaction() as tx:
             snapshot = await snapshots.load(tx, look.key)
+        bind_contextvars(repository=snapshot.installed.full_name)
         seen = Observation()
         try:
             decision = await self._decide(snapshot, seen)

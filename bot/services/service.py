@@ -6,8 +6,10 @@ from contextlib import suppress
 from typing import ClassVar, Generic, TypeVar
 
 import structlog
+from structlog.contextvars import bind_contextvars
 
 from bot.ledger.database import Ledger, LedgerUnavailableError, Topic
+from bot.services.tracing import identities_of
 
 log = structlog.get_logger()
 
@@ -74,6 +76,7 @@ class Service(ABC, Generic[Item]):
 
     async def _handle_alone(self, item: Item) -> None:
         """One item's failure stops nothing else. Its lease runs out, and it is taken again."""
+        bind_contextvars(service=type(self).__name__.lower(), **identities_of(item))
         try:
             await self.handle(item)
         except Exception as error:

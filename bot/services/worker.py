@@ -3,12 +3,13 @@
 import structlog
 
 from bot.domain.lifecycles import Cause
-from bot.domain.policy.attempts import rejected
+from bot.domain.policy.attempts import attempts_used
 from bot.ledger import attempts, issues, works
 from bot.ledger.attempts import Claim, Ending
 from bot.ledger.database import Ledger, Topic
 from bot.ports import CodeHost
 from bot.services.execution import Execution
+from bot.services.fence import Fence
 from bot.services.leases import Lease, LeaseLostError
 from bot.services.service import Service
 from bot.services.workshop import Workshop
@@ -39,15 +40,16 @@ class Worker(Service[Claim]):
             return await attempts.claim(
                 tx,
                 self._name,
-                lambda work, earlier: self._shop.agent_after(len(rejected(work, earlier))).name,
+                lambda work, earlier: self._shop.agent_after(attempts_used(work, earlier)).name,
                 self._lease.seconds,
             )
 
     async def handle(self, held: Claim) -> None:
-        execution = Execution(self.ledger, self._host, self._shop, self._lease, held)
+        fence = Fence(self.ledger, self._lease, held)
+        execution = Execution(fence, self._host, self._shop)
         try:
             ending = await self._lease.keep(lambda: self.heartbeat(held), execution.run())
-            await execution.write(lambda tx: attempts.end(tx, held, ending))
+            await fence.write(lambda tx: attempts.end(tx, held, ending))
         except LeaseLostError:
             log.info("the attempt was replaced", attempt_id=held.attempt.attempt_id)
         else:

@@ -2,10 +2,17 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from bot.domain.commands import parse_command
-from bot.domain.hints import CommitHint, Hint, InstallationHint, IssueHint, PullRequestHint
+from bot.domain.hints import (
+    CommitHint,
+    Hint,
+    InstallationHint,
+    IssueHint,
+    PullRequestHint,
+    RecheckHint,
+)
 from bot.domain.identities import issue_of_branch
 from bot.domain.records import Installed
 
@@ -27,6 +34,7 @@ class _Repository(BaseModel):
 
 
 class _Account(BaseModel):
+    login: str = ""
     type: str = ""
 
 
@@ -106,12 +114,16 @@ class _PullRequestEvent(_RepositoryEvent):
         return self.issue_hint(issue_of_branch(self.pull_request.head.ref))
 
 
-class _CheckRunEvent(_RepositoryEvent):
-    check_run: _Check
+class _CheckEvent(_RepositoryEvent):
+    check: _Check = Field(validation_alias=AliasChoices("check_run", "check_suite", "workflow_run"))
+    sender: _Account = _Account()
 
     def hint(self) -> Hint | None:
+        # GitHub sends this action only to the App whose check it is.
+        if self.action == "rerequested":
+            return RecheckHint(self.repository.id, self.check.head_sha, self.sender.login)
         # By commit: the payload's own list of pull requests is unreliable.
-        return CommitHint(self.repository.id, self.check_run.head_sha)
+        return CommitHint(self.repository.id, self.check.head_sha)
 
 
 class _StatusEvent(_RepositoryEvent):
@@ -125,7 +137,10 @@ _EVENTS: dict[str, type[_Event]] = {
     "issues": _IssuesEvent,
     "issue_comment": _CommentEvent,
     "pull_request": _PullRequestEvent,
-    "check_run": _CheckRunEvent,
+    "pull_request_review": _PullRequestEvent,
+    "check_run": _CheckEvent,
+    "check_suite": _CheckEvent,
+    "workflow_run": _CheckEvent,
     "status": _StatusEvent,
     "repository": _InstallationEvent,
     "installation": _InstallationEvent,

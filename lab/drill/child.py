@@ -9,12 +9,13 @@ from unittest.mock import patch
 from bot.cli import storage, wiring
 from bot.cli.process import configure_logging, stop_signal
 from bot.cli.settings import Settings, load
-from bot.services import service, worker
+from bot.services import execution, service, worker
 from bot.services.publisher import Publisher
 from lab.drill.messages import News, Order
 from lab.drill.naive import NaivePublisher
 from lab.drill.switches import (
     Switchboard,
+    switched_author,
     switched_execution,
     switched_ledger,
     switched_publisher,
@@ -40,6 +41,7 @@ def run_child(order: Order, channel: socket.socket) -> None:
         patch.object(storage, "Ledger", switched_ledger(board)),
         patch.object(wiring, "Publisher", switched_publisher(board, publisher)),
         patch.object(wiring, "Worker", switched_worker(board, settings.data_dir)),
+        patch.object(execution, "Author", switched_author(board)),
         patch.object(worker, "Execution", switched_execution(board)),
     ):
         asyncio.run(_serve(settings, order, board))

@@ -9,12 +9,12 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from bot.domain.artifacts import Candidate
 from bot.domain.effects import EditComment, PostComment, Receipt, Request
 from bot.ledger.attempts import Claim, Ending
 from bot.ledger.database import Ledger, LedgerUnavailableError, Transaction
 from bot.ledger.outbox import Taken
-from bot.ports import RepositoryView, Workspace
+from bot.ports import RepositoryView
+from bot.services.authoring import Author, Draft
 from bot.services.execution import Execution
 from bot.services.publisher import Outcome, Publisher
 from bot.services.worker import Worker
@@ -147,15 +147,20 @@ def switched_worker(board: Switchboard, data_dir: Path) -> type[Worker]:
     return SwitchedWorker
 
 
+def switched_author(board: Switchboard) -> type[Author]:
+    class SwitchedAuthor(Author):
+        async def _run_agent(self, *arguments: Any) -> Any:
+            board.tell(News.AGENT_STARTED)
+            return await super()._run_agent(*arguments)
+
+    return SwitchedAuthor
+
+
 def switched_execution(board: Switchboard) -> type[Execution]:
     class SwitchedExecution(Execution):
-        async def _run_agent(self, workspace: Workspace) -> Any:
-            board.tell(News.AGENT_STARTED)
-            return await super()._run_agent(workspace)
-
-        async def _submit(self, candidate: Candidate | None, words: str, title: str) -> Any:
+        async def _submit(self, draft: Draft) -> Any:
             await board.reach(Point.CANDIDATE_SEALED, self._held.attempt.attempt_id)
-            return await super()._submit(candidate, words, title)
+            return await super()._submit(draft)
 
         async def _judge(self, stored: Any) -> Ending:
             await board.reach(Point.CANDIDATE_STORED, self._held.attempt.attempt_id)

@@ -46,7 +46,14 @@ _RACES: Mapping[str, tuple[Act, ...]] = {
 _REMEDIES: Mapping[Reason, tuple[Act, ...]] = {
     Reason.APPROVAL: (Acts.approve,),
     **dict.fromkeys(
-        (Reason.CHECKS, Reason.CHECKS_MISSING, Reason.CHECKS_INCONCLUSIVE), (Acts.ci_passes,)
+        (
+            Reason.CHECKS,
+            Reason.CHECKS_MISSING,
+            Reason.CHECKS_CANCELLED,
+            Reason.CHECKS_INFRASTRUCTURE,
+            Reason.CHECKS_AWAITING_APPROVAL,
+        ),
+        (Acts.ci_passes,),
     ),
     Reason.CHECKS_FAILED: (Acts.retry, Acts.ci_passes),
     **dict.fromkeys(

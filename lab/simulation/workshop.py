@@ -8,15 +8,25 @@ from functools import partial
 from adapters.git.push import TRANSIENT
 from adapters.prices import PriceList
 from bot.cli.settings import AgentSettings
-from bot.domain.artifacts import ABSENT_MODE, Artifact, Candidate, Change, Signature, SizeLimits
+from bot.domain.artifacts import (
+    ABSENT_MODE,
+    Artifact,
+    Candidate,
+    Change,
+    Graft,
+    Grafted,
+    Signature,
+    SizeLimits,
+)
+from bot.domain.proof.comparison import Comparison, Edit, Selection
 from bot.domain.runs import AgentRun, Report, Run, RunLimits, Setup
 from bot.ports import Assignment, InfrastructureError, Job, PushResult, Remote, Workspace
 from bot.services.workshop import Workshop
 from lab.github import ConnectionLost
-from lab.github.git import trees
+from lab.github.git import objects, trees
 from lab.github.git.direct import push_with_lease
-from lab.github.git.merging import merge_base
-from lab.github.git.objects import read_commit, read_data
+from lab.github.git.merging import Conflict, merge_base, merge_trees
+from lab.github.git.objects import read_commit, read_data, write_commit
 from lab.github.git.store import GitStore
 from lab.github.git.wire import RefUpdate
 from lab.github.model import HEADS
@@ -73,6 +83,16 @@ def _candidate(store: GitStore, base: str, commit: str) -> Candidate | None:
     return Candidate(artifact, changes, diff, diff_is_whole=True) if changes else None
 
 
+def _commit(
+    store: GitStore, tree: str, base: str, merged: str | None, message: str, author: Signature
+) -> Candidate | None:
+    by = objects.Signature(author.name, author.email, author.at)
+    commit = write_commit(store, tree, [base, *filter(None, [merged])], message, by, by)
+    if merged:
+        return Candidate(Artifact(commit, tree, base, b"", merged), (), "", diff_is_whole=True)
+    return _candidate(store, base, commit)
+
+
 class SimulatedGit:
     def __init__(self, stage: Stage, network: Network) -> None:
         self._repository = stage.repository
@@ -81,13 +101,21 @@ class SimulatedGit:
     async def push(
         self, remote: Remote, artifact: Artifact, branch: str, expected: str | None
     ) -> PushResult:
-        update = RefUpdate(HEADS + branch, expected, artifact.commit)
+        return await self._move(remote, branch, expected, artifact.commit)
+
+    async def delete_branch(self, remote: Remote, branch: str, expected: str) -> PushResult:
+        return await self._move(remote, branch, expected, None)
+
+    async def _move(
+        self, remote: Remote, branch: str, expected: str | None, commit: str | None
+    ) -> PushResult:
+        update = RefUpdate(HEADS + branch, expected, commit)
         try:
             result = await push_with_lease(self._network.send, remote.url, remote.token, update)
         except ConnectionLost:
             raise InfrastructureError("the push was cut off") from None
         tip = self._repository.tip(branch)
-        if result.refusal is None or (result.status == 200 and tip == artifact.commit):
+        if result.refusal is None or (result.status == 200 and tip == commit):
             return PushResult("pushed")
         if result.status == 200 and (tip != expected or result.refusal == "stale info"):
             return PushResult("stale")
@@ -95,12 +123,47 @@ class SimulatedGit:
             return PushResult("refused", result.refusal)
         raise InfrastructureError(f"the push got {result.status}")
 
+    async def graft(
+        self,
+        remote: Remote,
+        base: str,
+        graft: Graft,
+        message: str,
+        author: Signature,
+        limits: SizeLimits,
+    ) -> Grafted:
+        """In a conflict, the side that is carried over stands until the agent writes the file."""
+        await self.fetch(remote)
+        store, merged = self._repository.git, None if graft.since else graft.source
+        since = graft.since or merge_base(store, base, graft.source)
+        tree, conflicts = trees.tree_of(store, base), []
+        for change in trees.diff_commits(store, since, graft.source):
+            try:
+                tree = merge_trees(store, tree, [change])
+            except Conflict:
+                tree = trees.edit(store, tree, {change.path: change.new})
+                conflicts.append(change.path)
+        if since == graft.source or tree is None:
+            return Grafted(None)
+        return Grafted(_commit(store, tree, base, merged, message, author), tuple(conflicts))
+
     async def describe(
         self, remote: Remote, commit: str, base: str, limits: SizeLimits
     ) -> Candidate | None:
         await self.fetch(remote)
         store = self._repository.git
         return _candidate(store, merge_base(store, base, commit) or base, commit)
+
+    async def compare(
+        self, remote: Remote, artifact: Artifact, upstream: str, selection: Selection
+    ) -> Comparison:
+        store = self._repository.git
+        fork = merge_base(store, upstream, artifact.commit) or upstream
+        found = _candidate(store, fork, artifact.commit)
+        edits = tuple(Edit(each.path, each.status) for each in (found.changes if found else ()))
+        # Nobody in the simulation writes a test, so there is nothing to lay over.
+        base = Artifact(fork, "", fork, b"")
+        return Comparison(base, edits, base)
 
     async def fetch(self, remote: Remote) -> None:
         url = f"{remote.url}/info/refs?service=git-upload-pack"
@@ -113,9 +176,13 @@ class SimulatedGit:
 class _Checkout:
     notes: Sequence[str] = ()
 
-    def __init__(self, stage: Stage, pause: Pause, checks: AuthorityChecks, base: str) -> None:
+    def __init__(
+        self, stage: Stage, pause: Pause, checks: AuthorityChecks, base: str, start: Artifact | None
+    ) -> None:
         self._stage = stage
-        self._commit = base
+        self._base = base
+        self._commit = start.commit if start else base
+        self._merged = start.merged if start else None
         self._pause = pause
         self._checks = checks
         self.edits: dict[str, str] = {}
@@ -135,11 +202,12 @@ class _Checkout:
         return Run("exited", int(fails), "", 1)
 
     async def seal(self, message: str, author: Signature, limits: SizeLimits) -> Candidate | None:
-        repository = self._stage.repository
-        github = self._stage.github
-        commit = github.create_commit(repository.full_name, self._commit, self.edits, message)
-        self._checks.tasks[commit] = self.task
-        return _candidate(repository.git, self._commit, commit)
+        store = self._stage.repository.git
+        tree = trees.put_files(store, trees.tree_of(store, self._commit), self.edits)
+        candidate = _commit(store, tree, self._base, self._merged, message, author)
+        if candidate:
+            self._checks.tasks[candidate.artifact.commit] = self.task
+        return candidate
 
 
 class _Workspaces:
@@ -156,7 +224,7 @@ class _Workspaces:
         self, remote: Remote, base: str, setup: Setup, artifact: Artifact | None = None
     ) -> AsyncIterator[Workspace]:
         await self._git.fetch(remote)
-        yield self._check_out(artifact.commit if artifact else base)
+        yield self._check_out(base, artifact)
 
 
 class _Agent:

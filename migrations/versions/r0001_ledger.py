@@ -83,6 +83,7 @@ def _create_tables() -> None:
         sa.Column("received_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("delivery_id"),
     )
+    op.create_index("deliveries_received", "deliveries", ["received_at"], unique=False)
     op.create_table(
         "effects",
         sa.Column("effect_id", sa.Text(), nullable=False),
@@ -106,6 +107,7 @@ def _create_tables() -> None:
     )
     op.create_index("effects_due", "effects", ["due_at"], unique=False)
     op.create_index("effects_issue", "effects", ["repository_id", "issue_number"], unique=False)
+    op.create_index("effects_state", "effects", ["state", "since"], unique=False)
     op.create_table(
         "events",
         sa.Column("sequence", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -205,6 +207,9 @@ def _create_tables() -> None:
         sa.Column("pull_request", sa.BigInteger(), nullable=True),
         sa.Column("has_left_draft", sa.Boolean(), nullable=False),
         sa.Column("has_place", sa.Boolean(), nullable=False),
+        sa.Column("repairs", sa.Integer(), nullable=False),
+        sa.Column("refreshes", sa.Integer(), nullable=False),
+        sa.Column("trimmed_at", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(
             ["input_state_id"],
             ["input_states.input_state_id"],
@@ -222,6 +227,7 @@ def _create_tables() -> None:
     op.create_index(
         "work_repository_state", "work", ["repository_id", "state", "since"], unique=False
     )
+    op.create_index("work_untrimmed", "work", ["trimmed_at", "state", "since"], unique=False)
     op.create_table(
         "artifacts",
         sa.Column("work_id", sa.Text(), nullable=False),
@@ -277,6 +283,7 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("attempt_id"),
         sa.UniqueConstraint("work_id", "number", name="attempts_number"),
     )
+    op.create_index("attempts_cause", "attempts", ["cause"], unique=False)
     op.create_index("attempts_lease", "attempts", ["lease_until"], unique=False)
     op.create_table(
         "calls",

@@ -27,7 +27,8 @@ def publications(dossier: Dossier, *other_kinds: str) -> Iterator[tuple[Event, E
     publishing = {
         effect.effect_id: effect
         for effect in dossier.effects
-        if isinstance(effect.request, Push | OpenPullRequest | PostCheck | MarkReady)
+        if isinstance(effect.request, Push | OpenPullRequest | MarkReady)
+        or (isinstance(effect.request, PostCheck) and effect.request.conclusion != "failure")
     }
     for event in dossier.events("effect", *other_kinds):
         if event.kind != "effect":

@@ -1,11 +1,13 @@
 """What people did since the last look, applied once each and in order."""
 
-from bot.domain.commands import Command, parse_command
+from bot.domain.commands import RECHECK, Command, parse_command
 from bot.domain.effects import PostComment, React
 from bot.domain.lifecycles import Cause, Reason, WorkState
 from bot.domain.markers import marked
 from bot.domain.observations import Act
 from bot.domain.policy import card
+from bot.domain.policy.courtesy import GO_AHEAD
+from bot.domain.policy.follow_ups import recheck
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.rounds import end_with_pull_request, start_round
 from bot.domain.policy.scene import Scene
@@ -33,7 +35,7 @@ def apply_acts(plan: Plan, scene: Scene) -> list[tuple[Act, str | None]]:
             if not act.is_by_bot and (command := parse_command(act.text)):
                 to_answer += _on_command(plan, scene, act, command, is_open)
             elif is_open and _answers_the_agent(plan, scene, act):
-                _ask_again(plan, act.key, act.actor)
+                plan.ask_again(act.key, act.actor)
                 _acknowledge(plan, scene, act)
         elif act.kind == "closed":
             if not _on_close(plan, scene, act):
@@ -134,7 +136,7 @@ def _obey(
     """Carry out a writer's command, or say why not."""
     if command.name == "retry":
         return _retry(plan, scene, key, actor) if is_open else replies.ISSUE_IS_CLOSED
-    if command.name not in ("stop", "approve", "resolve"):
+    if command.name not in ("stop", "approve", "resolve", "fix", RECHECK):
         return replies.unknown_command(command.name, scene.label)
     if not plan.is_live:
         return replies.NOTHING_RUNNING
@@ -142,6 +144,10 @@ def _obey(
         return _approve(plan, scene, command.argument, actor)
     if command.name == "resolve":
         return _resolve(plan, scene, actor)
+    if command.name == "fix":
+        return _fix(plan, scene, command, key, actor)
+    if command.name == RECHECK:
+        return recheck(plan, scene, command.argument, key)
     plan.move(Reason.STOPPED, actor, actor)
     return None
 
@@ -153,22 +159,25 @@ def _retry(plan: Plan, scene: Scene, key: str, actor: str) -> str | None:
         start_round(plan, scene, key, actor)
         return None
     work = plan.work
-    if work.reason in (Reason.REVIEW, Reason.TAKEN_OVER):
+    if work.reason is Reason.REVIEW:
         return replies.ALREADY_IN_REVIEW
-    if work.state in (WorkState.RECONCILE_REQUIRED, WorkState.UNKNOWN_EXTERNAL_STATE):
+    if work.reason in (Reason.FOREIGN_COMMIT, Reason.TAKEN_OVER, Reason.IN_DOUBT):
         return replies.RESOLVE_FIRST
+    if work.reason is Reason.STOOD_DOWN:
+        plan.decision.handled[GO_AHEAD + work.work_id] = "obeyed"
+        return None
     is_idle = work.state in (WorkState.BLOCKED, WorkState.WAITING)
     if not is_idle and work.reason is not Reason.BUDGET_RENEWAL:
         return replies.ALREADY_WORKING
-    _ask_again(plan, key, actor)
+    plan.ask_again(key, actor)
     return None
 
 
-def _ask_again(plan: Plan, key: str, actor: str) -> None:
-    plan.thaw()
-    plan.update(ask=key, asked_by=actor, approved_commit=None)
-    plan.allow_resending()
-    plan.move(Reason.ASKED, actor=actor)
+def _fix(plan: Plan, scene: Scene, command: Command, key: str, actor: str) -> str | None:
+    if not command.argument:
+        return replies.FIX_NEEDS_TEXT
+    # With a pull request, the comment is a request like a review's, and is taken up with those.
+    return None if plan.work.pull_request else _retry(plan, scene, key, actor)
 
 
 def _approve(plan: Plan, scene: Scene, sha: str, actor: str) -> str | None:
@@ -194,7 +203,8 @@ def _resolve(plan: Plan, scene: Scene, actor: str) -> str | None:
     if not plan.work.reason.is_resolvable:
         return replies.NOTHING_TO_RESOLVE
     plan.allow_resending()
-    if plan.work.reason is Reason.FOREIGN_COMMIT and scene.branch_head(plan.work.round):
+    is_foreign = plan.work.reason in (Reason.FOREIGN_COMMIT, Reason.TAKEN_OVER)
+    if is_foreign and scene.branch_head(plan.work.round):
         # Forgetting the head makes the branch one to adopt and verify as it stands.
         plan.thaw()
         plan.update(head=None)

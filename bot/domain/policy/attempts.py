@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from bot.domain.budget import renews_at
-from bot.domain.inputs import Manifest
+from bot.domain.inputs import Manifest, Purpose
 from bot.domain.lifecycles import AttemptState, Cause, Reason
 from bot.domain.policy.plan import Plan
 from bot.domain.records import Attempt, Work
@@ -25,6 +25,7 @@ _MISHAPS = {
     Cause.LEASE_EXPIRED: (5, Reason.INFRASTRUCTURE),
     Cause.INFRASTRUCTURE: (10, Reason.INFRASTRUCTURE),
 }
+_UNFINISHED = {Purpose.REPAIR: Reason.CHECKS_FAILED, Purpose.REFRESH: Reason.CONFLICT}
 _INTERRUPTIONS = (
     Cause.SETUP_FAILED,
     Cause.INFRASTRUCTURE,
@@ -40,6 +41,16 @@ def allowed_attempts(manifest: Manifest, rules: Rules) -> int:
 
 def rejected(work: Work, attempts: Sequence[Attempt]) -> list[Attempt]:
     return [each for each in attempts if each.ask == work.ask and each.state is AttemptState.FLAWED]
+
+
+def attempts_used(work: Work, attempts: Sequence[Attempt]) -> int:
+    """Those that Jobcard rejected, and those that CI did."""
+    return work.repairs + sum(each.cause is not Cause.OUTDATED for each in rejected(work, attempts))
+
+
+def needs_no_agent(work: Work, attempts: Sequence[Attempt]) -> bool:
+    """A change that carries over cleanly is tried as it is, once."""
+    return all(each.input_state_id != work.input_state_id for each in rejected(work, attempts))
 
 
 def unjudged(work: Work, attempts: Sequence[Attempt]) -> Attempt | None:
@@ -74,13 +85,15 @@ def follow_attempts(plan: Plan) -> Attempt | None:
 
 def _after_rejection(plan: Plan, attempt: Attempt) -> None:
     assert plan.manifest
-    used = len(rejected(plan.work, plan.attempts))
-    may_retry = attempt.state is AttemptState.FLAWED and not plan.manifest.adopts
-    if may_retry and used < allowed_attempts(plan.manifest, plan.rules):
+    manifest = plan.manifest
+    used = attempts_used(plan.work, plan.attempts)
+    may_retry = attempt.state is AttemptState.FLAWED and not manifest.adopts
+    is_free = attempt.cause is Cause.OUTDATED
+    if may_retry and (is_free or used < allowed_attempts(manifest, plan.rules)):
         plan.move(Reason.RETRYING, attempt.summary)
     elif plan.work.head:
         # Its pull request can still be merged, so the work has not ended.
-        plan.move(Reason.BRANCH_UNFINISHED, attempt.summary)
+        plan.move(_UNFINISHED.get(manifest.purpose, Reason.BRANCH_UNFINISHED), attempt.summary)
     elif may_retry:
         plan.move(Reason.ATTEMPTS_EXHAUSTED, attempt.summary)
     else:

@@ -1,12 +1,12 @@
 """Keeps one comment on the issue saying where the work stands."""
 
 from bot.domain.budget import Amount
-from bot.domain.effects import DeleteDuplicate, EditComment, Effect, PostComment, Receipt, Request
+from bot.domain.effects import EditComment, Effect, PostComment, Receipt, Request
 from bot.domain.evidence import evidence_for
 from bot.domain.lifecycles import EffectState, WorkState
 from bot.domain.markers import Checkpoint, checkpoint_of, marked, marker_of
 from bot.domain.observations import Act
-from bot.domain.policy.attempts import allowed_attempts, rejected
+from bot.domain.policy.attempts import allowed_attempts, attempts_used
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.scene import CARD_SLOT, Scene
 from bot.domain.wording import cards
@@ -104,13 +104,6 @@ def _showing(plan: Plan, observed: str, *writes: Effect | None) -> str | None:
     return written if is_read_stale else read
 
 
-def delete_duplicates(plan: Plan, scene: Scene) -> None:
-    """Comments have no idempotency key, so one given up for lost may land beside its resend."""
-    for _first, *later in scene.own_comments.values():
-        for act in later:
-            plan.want(DeleteDuplicate(act.act_id), act.key, owner=scene.thread_owner)
-
-
 def facts(plan: Plan) -> cards.Facts:
     manifest, attempt = plan.manifest, plan.attempt
     commit = attempt.artifact_version if attempt else None
@@ -120,10 +113,11 @@ def facts(plan: Plan) -> cards.Facts:
         issue=f"{plan.snapshot.installed.full_name}#{plan.number}",
         manifest=manifest,
         attempts=plan.attempts,
-        attempts_used=len(rejected(plan.work, plan.attempts)),
+        attempts_used=attempts_used(plan.work, plan.attempts),
         attempts_allowed=allowed_attempts(manifest, plan.rules) if manifest else 0,
         evidence=evidence_for(commit, manifest, verifications) if commit and manifest else None,
         preview=plan.snapshot.preview,
+        is_paused=plan.snapshot.is_paused,
         queue_place=plan.snapshot.queue_place,
         spent=plan.snapshot.spent if plan.attempts else Amount(),
         cap=plan.rules.caps.for_work(manifest.config.budget) if manifest else None,

@@ -5,10 +5,10 @@ from bot.domain.lifecycles import EffectState, Reason
 from bot.domain.observations import Observation
 from bot.domain.policy import card
 from bot.domain.policy.acts import answer_commands, apply_acts
+from bot.domain.policy.duplicates import close_duplicates, delete_duplicates
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.progress import advance
-from bot.domain.policy.publication import close_duplicates
-from bot.domain.policy.rounds import recall_forgotten_round
+from bot.domain.policy.rounds import keep_deleting, recall_forgotten_round
 from bot.domain.policy.scene import CARD_SLOT, Scene
 from bot.domain.records import Decision, Snapshot
 from bot.domain.rules import Rules
@@ -18,6 +18,7 @@ _WATCHED_LAGS = 30
 _SLOWEST_SWEEPS = 10
 _TRAILING_SECONDS = 2
 _HIDDEN_SECONDS = 300
+_ANSWERS = ("comment", "reaction", "review_reply")
 _OWED_SECONDS = 7 * 24 * 3600
 
 
@@ -38,8 +39,9 @@ def decide(snapshot: Snapshot, seen: Observation, rules: Rules) -> Decision:
             is_new_ask = snapshot.work is None or snapshot.work.ask != plan.work.ask
             wants_status = any(text is None and scene.is_by_writer(act) for act, text in to_answer)
             card.keep_card(plan, scene, is_new_ask or wants_status)
-        card.delete_duplicates(plan, scene)
+        delete_duplicates(plan, scene)
         _keep_answering(plan, scene)
+    keep_deleting(plan, scene)
     if scene.timeline_trails and plan.is_within_lag(scene.issue.updated_at):
         plan.look_again(plan.now + _TRAILING_SECONDS)
     return _finish(plan)
@@ -79,8 +81,8 @@ def _keep_silent(plan: Plan, scene: Scene) -> None:
 
 
 def _is_owed(effect: Effect, scene: Scene) -> bool:
-    is_answer = effect.kind in ("comment", "reaction") and effect.slot != CARD_SLOT
-    return is_answer and effect.is_retryable and not scene.own_comment(effect.slot)
+    is_answer = effect.kind in _ANSWERS and effect.slot != CARD_SLOT
+    return is_answer and effect.is_retryable and not scene.own_comment(effect.slot, effect.kind)
 
 
 def _keep_answering(plan: Plan, scene: Scene) -> None:

@@ -42,6 +42,26 @@ class Plan:
         wanted = (self.work.ask, self.work.input_state_id)
         return last if last and (last.ask, last.input_state_id) == wanted else None
 
+    @property
+    def is_published(self) -> bool:
+        """The branch is at what the present input state led to."""
+        attempt = self.attempt
+        is_accepted = attempt is not None and attempt.cause is Cause.ACCEPTED
+        return bool(attempt and is_accepted and attempt.artifact_version == self.work.head)
+
+    @property
+    def is_pushing(self) -> bool:
+        return any(each.kind == "push" and each.is_in_flight for each in self.effects.values())
+
+    def ask_again(self, key: str, actor: str) -> None:
+        """A person's new word: the inputs are read afresh, with a new budget of attempts."""
+        self.thaw()
+        has_place = self.work.has_place and self.work.head is not None
+        self.update(ask=key, asked_by=actor, approved_commit=None, has_place=has_place)
+        self.update(repairs=0, refreshes=0)
+        self.allow_resending()
+        self.move(Reason.ASKED, actor=actor)
+
     def begin(self, work: Work) -> None:
         self.latest, self.manifest, self.attempts = work, None, []
         self.update()

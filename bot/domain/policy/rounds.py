@@ -1,5 +1,6 @@
 """How a round of work begins and ends."""
 
+from bot.domain.effects import DeleteBranch
 from bot.domain.identities import FIX
 from bot.domain.lifecycles import Reason
 from bot.domain.markers import checkpoint_of
@@ -38,6 +39,29 @@ def end_with_pull_request(plan: Plan, scene: Scene, by: float | None = None) -> 
     if pull_request.state != "open" and (by is None or (pull_request.closed_at or 0) <= by):
         is_merged = pull_request.state == "merged"
         plan.defer_to_authority("pull_request_merged" if is_merged else "pull_request_closed")
+        if is_merged:
+            _delete_branch(plan, scene, pull_request.head)
+
+
+def _delete_branch(plan: Plan, scene: Scene, merged: str) -> None:
+    """Not if it has commits that were not merged, or a pull request would close with it."""
+    work, card = plan.work, scene.own_comment(CARD_SLOT)
+    checkpoint = checkpoint_of(card.text) if card else None
+    # If the card knew of the merge before the ledger did, a person may have restored the branch.
+    if checkpoint and (checkpoint.round, checkpoint.reason) == (work.round, Reason.MERGED):
+        return
+    if scene.branch_head(work.round) == merged and not scene.seen.pull_requests_onto(work.branch):
+        plan.want(DeleteBranch(work.branch, merged))
+
+
+def keep_deleting(plan: Plan, scene: Scene) -> None:
+    """Work ends once, so the deletion of its branch must be kept on its way from here."""
+    for effect in list(plan.effects.values()):
+        request = effect.request
+        if not isinstance(request, DeleteBranch) or not effect.is_retryable:
+            continue
+        if scene.seen.head(request.branch) == request.expected:
+            plan.want(request, owner=effect.work_id)
 
 
 def recall_forgotten_round(plan: Plan, scene: Scene) -> None:

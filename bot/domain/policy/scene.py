@@ -46,6 +46,16 @@ class Scene:
         return self.seen.head(self.repository.default_branch)
 
     @property
+    def base_branch(self) -> str:
+        """What the pull request is for. A person may have pointed it at another branch."""
+        pull_request = self.pull_request(self._plan.work.round)
+        return pull_request.base if pull_request else self.repository.default_branch
+
+    @property
+    def base_head(self) -> str | None:
+        return self.seen.head(self.base_branch)
+
+    @property
     def config(self) -> Config | BrokenConfig:
         return self.seen.config(self.default_head) if self.default_head else Config()
 
@@ -64,30 +74,44 @@ class Scene:
         return next(iter(self.seen.pull_requests(self.branch(round_))), None)
 
     @cached_property
-    def acts(self) -> list[Act]:
-        """The issue's timeline, with the comments on every round's pull request merged in."""
+    def _pull_request_numbers(self) -> list[int]:
         snapshot = self._plan.snapshot
         known = [each.remote_id for each in snapshot.effects if each.kind == "pull_request"]
         known += [snapshot.work.pull_request] if snapshot.work else []
         # The timeline's links are what a ledger that was lost has to go by.
         known += [act.act_id for act in self.timeline if act.kind == "linked"]
-        threads = [self.seen.comments(number) for number in sorted(set(filter(None, known)))]
-        return list(heapq.merge(self.timeline, *threads, key=lambda act: act.at))
+        return sorted(set(filter(None, known)))
+
+    @cached_property
+    def reviews(self) -> list[Act]:
+        return [act for number in self._pull_request_numbers for act in self.seen.reviews(number)]
+
+    @cached_property
+    def review_comments(self) -> list[Act]:
+        reviewed = sorted({act.thread for act in self.reviews})
+        return [act for number in reviewed for act in self.seen.review_comments(number)]
+
+    @cached_property
+    def acts(self) -> list[Act]:
+        """The issue's timeline, with what was said on every round's pull request merged in."""
+        threads = [self.seen.comments(number) for number in self._pull_request_numbers]
+        reviews = sorted(self.reviews, key=lambda act: act.at)
+        return list(heapq.merge(self.timeline, *threads, reviews, key=lambda act: act.at))
 
     @cached_property
     def own_comments(self) -> dict[str, list[Act]]:
         """By effect id, oldest first. Quotes copy markers, so the author counts too."""
         comments: dict[str, list[Act]] = {}
-        for act in self.acts:
-            if act.kind == "commented" and act.is_ours and (effect_id := effect_of(act.text)):
+        for act in (*self.acts, *self.review_comments):
+            if act.kind != "reviewed" and act.is_ours and (effect_id := effect_of(act.text)):
                 comments.setdefault(effect_id, []).append(act)
         return comments
 
-    def comment_effect_id(self, slot: str) -> str:
-        return identities.effect_id(self.thread_owner, "comment", slot)
+    def comment_effect_id(self, slot: str, kind: str = "comment") -> str:
+        return identities.effect_id(self.thread_owner, kind, slot)
 
-    def own_comment(self, slot: str) -> Act | None:
-        return next(iter(self.own_comments.get(self.comment_effect_id(slot), ())), None)
+    def own_comment(self, slot: str, kind: str = "comment") -> Act | None:
+        return next(iter(self.own_comments.get(self.comment_effect_id(slot, kind), ())), None)
 
     @property
     def timeline_trails(self) -> bool:

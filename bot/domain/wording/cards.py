@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from bot.domain.budget import MICRO, Amount, Cap
 from bot.domain.evidence import Evidence
 from bot.domain.foreign_text import block, defuse, head, span, tail, visible
-from bot.domain.inputs import Manifest
-from bot.domain.lifecycles import AttemptState, Cause, Reason
+from bot.domain.inputs import Manifest, Purpose
+from bot.domain.lifecycles import AttemptState, Cause, Reason, WorkState
 from bot.domain.records import Attempt, Preview, Work
 from bot.domain.secrets import redact
 from bot.domain.wording.pull_requests import evidence_table, folded
@@ -24,6 +24,12 @@ _LISTED_PATHS = 40
 _LISTED_CHECKS = 8
 _UNCHANGED_OR_REMOVED = re.compile(r"(?:^[- ].*\n?)+", re.MULTILINE)
 
+_OCCASIONS = {
+    Purpose.REPAIR: "CI failed, so the change is being repaired. ",
+    Purpose.REVIEW: "A reviewer asked for changes. ",
+    Purpose.REFRESH: "The base is being merged into the branch. ",
+    Purpose.ADOPT: "The branch is being verified as it stands, with no agent. ",
+}
 _OUTCOMES = {
     AttemptState.SUCCESS: "accepted",
     AttemptState.FLAWED: "rejected",
@@ -47,13 +53,14 @@ class Facts:
     queue_place: int
     spent: Amount
     cap: Cap | None
+    is_paused: bool = False
 
 
 def summary(facts: Facts) -> str:
     wording, fields = WORDING[facts.work.reason], _fields(facts)
     return (
         f"### {wording.icon} {wording.headline}\n\n"
-        f"{wording.why.format_map(fields)}\n\n"
+        f"{_occasion(facts)}{wording.why.format_map(fields)}\n\n"
         f"**Next:** {wording.owner} {wording.action.format_map(fields)}"
     )
 
@@ -70,23 +77,39 @@ def card(facts: Facts) -> str:
             f"The sandbox was refused access to {hosts}. "
             "A maintainer can list public hosts under `hosts` in `.github/jobcard.yml`."
         )
-    if facts.evidence and facts.attempts[-1].cause is Cause.ACCEPTED:
-        parts.append(folded("Evidence", evidence_table(facts.evidence)))
+    if facts.evidence and ended and ended[-1].cause is Cause.ACCEPTED:
+        parts.append(folded("Evidence", evidence_table(_commit(facts), facts.evidence)))
     if history := _history(ended):
         parts.append(folded("Attempts", history))
     if notes := _notes(facts):
         parts.append(folded("Notes", notes))
     footer = [f"Since {_moment(work.since)}", f"work `{work.work_id[:12]}`", "`/jobcard help`"]
     if facts.spent.tokens:
-        footer.insert(1, _spend(facts))
+        footer.insert(1, spend(facts))
     parts.append(f"<sub>{' · '.join(footer)}</sub>")
     return "\n\n".join(parts)
 
 
+def _commit(facts: Facts) -> str:
+    latest = facts.attempts[-1].artifact_version if facts.attempts else None
+    return latest or facts.work.head or ""
+
+
+def _occasion(facts: Facts) -> str:
+    """Why there is more work, when there is."""
+    manifest, state = facts.manifest, facts.work.state
+    if facts.is_paused and state is WorkState.ELIGIBLE:
+        return "Jobcard is paused here, and starts nothing until it is resumed. "
+    if manifest is None or state not in (WorkState.ELIGIBLE, WorkState.OWNED):
+        return ""
+    if manifest.replays:
+        return "Newer commits came in, so the change is carried onto them. "
+    return _OCCASIONS.get(manifest.purpose, "")
+
+
 def _fields(facts: Facts) -> dict[str, object]:
     work, manifest = facts.work, facts.manifest
-    latest = facts.attempts[-1].artifact_version if facts.attempts else None
-    commit = latest or work.head or ""
+    commit = _commit(facts)
     checks = _listed([span(name, 100) for name in work.detail.splitlines()], _LISTED_CHECKS)
     verified = "Jobcard's `verify` commands" if manifest and manifest.config.verify else ""
     is_always = manifest is not None and manifest.config.approval == "always"
@@ -105,7 +128,7 @@ def _fields(facts: Facts) -> dict[str, object]:
         "passed": " and ".join(filter(None, (verified, checks))),
         "quoted": block(defuse(head(work.detail, _OUTPUT_CHARACTERS))),
         "resumes": _moment(work.not_before),
-        "spend": _spend(facts),
+        "spend": spend(facts),
         "place": facts.queue_place,
         "pull_request": f"#{work.pull_request}",
         "why_approval": "this repository asks for approval every time"
@@ -118,7 +141,7 @@ def _moment(at: float) -> str:
     return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%d %H:%M UTC")
 
 
-def _spend(facts: Facts) -> str:
+def spend(facts: Facts) -> str:
     spent, cap = facts.spent, facts.cap
     tokens = f"{spent.tokens:,}" + (f" of {cap.tokens:,}" if cap and cap.tokens else "") + " tokens"
     if spent.tokens and not spent.micro_usd:

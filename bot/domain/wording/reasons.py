@@ -70,6 +70,13 @@ WORDING = {
         "CI",
         "reports, and Jobcard marks the pull request ready if all is well.",
     ),
+    Reason.CHECKS_RERUNNING: Wording(
+        "🔁",
+        "Running checks again",
+        "{checks} did not pass on {commit} in pull request {pull_request}. It may be a flake.",
+        _US,
+        "lets the workflow finish and re-runs it, before the agent is asked for a repair.",
+    ),
     Reason.MERGEABILITY: Wording(
         "⏳",
         "Checking for conflicts",
@@ -101,10 +108,10 @@ WORDING = {
     ),
     Reason.TAKEN_OVER: Wording(
         "👤",
-        "In review, with new commits",
-        "Someone else pushed to pull request {pull_request}. Jobcard has not verified {detail}.",
+        "In review, with a rewritten branch",
+        "Someone force-pushed to pull request {pull_request}. Jobcard has not verified {detail}.",
         _MAINTAINER,
-        "reviews and merges it.",
+        f"reviews and merges it. To have Jobcard verify that commit and carry on, {_RESOLVE}.",
     ),
     Reason.CONFIG_INVALID: Wording(
         "⛔",
@@ -126,6 +133,20 @@ WORDING = {
         "Jobcard keeps one pull request open for an issue, and #{own_words} is that one.",
         _MAINTAINER,
         "closes it. Jobcard then starts afresh.",
+    ),
+    Reason.STOOD_DOWN: Wording(
+        "✋",
+        "Someone has a pull request for this",
+        "Pull request #{own_words} already closes this issue, so Jobcard does not open another.",
+        _MAINTAINER,
+        f"reviews that one. Jobcard carries on if it is closed. To go ahead anyway, {_RETRY}.",
+    ),
+    Reason.PULL_REQUEST_CAP: Wording(
+        "⏳",
+        "Waiting for reviews",
+        "Jobcard has at most {own_words} pull requests open or under way in this repository.",
+        _MAINTAINER,
+        "merges or closes one, or raises `max_open_pull_requests` in `.github/jobcard.yml`.",
     ),
     Reason.SETUP_FAILED: Wording(
         "⛔",
@@ -197,22 +218,43 @@ WORDING = {
         "GitHub refused the change",
         "GitHub said:\n\n{lines}",
         _MAINTAINER,
-        f"removes the cause. To send the same change again, {_RESOLVE}; for a new one, {_RETRY}. "
-        "If the branch is behind on workflow files, comment `/jobcard stop` before the retry.",
+        f"removes the cause. To send the same change again, {_RESOLVE}; for a new one, {_RETRY}.",
     ),
     Reason.CHECKS_FAILED: Wording(
         "❌",
         "Checks failed",
-        "{checks} failed on {commit} in pull request {pull_request}.",
+        "CI is red on pull request {pull_request}, and Jobcard has no repair: {detail}.",
         _MAINTAINER,
         f"re-runs the check or closes the pull request. For another attempt, {_RETRY}.",
     ),
-    Reason.CHECKS_INCONCLUSIVE: Wording(
+    Reason.CHECKS_FAILING_ON_BASE: Wording(
         "⚠️",
-        "Checks gave no verdict",
+        "Checks were failing already",
+        "{checks} failed on {commit} in pull request {pull_request}, and on the base too.",
+        _MAINTAINER,
+        "mends the base, which Jobcard then merges in, or reviews the pull request as it is.",
+    ),
+    Reason.CHECKS_CANCELLED: Wording(
+        "⚠️",
+        "Checks were cancelled",
         "{checks} ended with no result on {commit} in pull request {pull_request}.",
         _MAINTAINER,
-        "re-runs or approves the check. Jobcard then carries on by itself.",
+        "re-runs the check. Jobcard then carries on by itself.",
+    ),
+    Reason.CHECKS_INFRASTRUCTURE: Wording(
+        "⚠️",
+        "CI could not run",
+        "{checks} broke down on {commit} in pull request {pull_request}. "
+        "That does not show that the change is wrong.",
+        _MAINTAINER,
+        "mends CI and re-runs the check. Jobcard then carries on by itself.",
+    ),
+    Reason.CHECKS_AWAITING_APPROVAL: Wording(
+        "✋",
+        "CI is waiting for approval",
+        "{checks} will not run on {commit} in pull request {pull_request} until it is approved.",
+        _MAINTAINER,
+        "approves the run. Jobcard then carries on by itself.",
     ),
     Reason.CHECKS_MISSING: Wording(
         "⚠️",
@@ -225,9 +267,9 @@ WORDING = {
     Reason.CONFLICT: Wording(
         "⚠️",
         "The pull request has a conflict",
-        "Pull request {pull_request} no longer merges cleanly.",
+        "Jobcard could not merge the base into pull request {pull_request}: {detail}.",
         _MAINTAINER,
-        f"resolves the conflict. To start from today's code, close it and {_RETRY}.",
+        f"resolves the conflict. For more attempts, {_RETRY}.",
     ),
     Reason.ARCHIVED: Wording(
         "⛔", "Paused", "The repository is archived.", _MAINTAINER, "unarchives it."

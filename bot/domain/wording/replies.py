@@ -1,6 +1,6 @@
 """Jobcard's answers to commands, and its other short sentences."""
 
-from bot.domain.foreign_text import span
+from bot.domain.foreign_text import head, prose, span
 
 NEEDS_WRITE_ACCESS = "Nothing was done: that command needs write access to this repository."
 NOTHING_RUNNING = "Nothing was done: Jobcard is not working on this issue."
@@ -9,8 +9,9 @@ NOTHING_TO_RESOLVE = "Nothing was done: Jobcard is in no doubt about this issue.
 ALREADY_WORKING = "Nothing was done: Jobcard is already working on this issue."
 ALREADY_IN_REVIEW = (
     "Nothing was done: the pull request is in review. "
-    "To start again, close it and comment `/jobcard retry`."
+    "To ask for a change, comment `/jobcard fix` and say what."
 )
+FIX_NEEDS_TEXT = "Nothing was done: say what to change, on the same line as `/jobcard fix`."
 RESOLVE_FIRST = "Nothing was done: the card names a doubt. Settle it with `/jobcard resolve`."
 ISSUE_IS_CLOSED = "Nothing was done: the issue is closed. Reopen it first."
 EMPTY_REPOSITORY = "The default branch has no commits."
@@ -26,6 +27,7 @@ def help_text(label: str) -> str:
         "| `/jobcard help` | Shows this | anyone |\n"
         "| `/jobcard stop` | Cancels the work | write access |\n"
         "| `/jobcard retry` | Tries again, with the guidance added since | write access |\n"
+        "| `/jobcard fix TEXT` | Has the agent change the pull request | write access |\n"
         "| `/jobcard approve SHA` | Lets the change on the card be pushed | write access |\n"
         "| `/jobcard resolve` | Settles a doubt that the card names | write access |"
     )
@@ -47,3 +49,9 @@ def wrong_commit(waiting: str) -> str:
         "Nothing was approved: name the commit that you read, by 7 characters or more. "
         f"For the one on the card, comment `/jobcard approve {waiting}`."
     )
+
+
+def to_request(commit: str | None, words: str) -> str:
+    done = f"The agent's changes are in {commit}." if commit else "The agent changed nothing."
+    quoted = "\n".join(f"> {line}" for line in prose(head(words, 2_000)).splitlines())
+    return f"{done} It says:\n\n{quoted}" if quoted else done

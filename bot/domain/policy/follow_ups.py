@@ -1,0 +1,61 @@
+"""New input states that Jobcard makes by itself: the task stays, and what it is done on moves."""
+
+from typing import Any
+
+from bot.domain.config import BrokenConfig
+from bot.domain.inputs import Carry, Manifest, Purpose
+from bot.domain.lifecycles import Reason
+from bot.domain.policy.plan import Plan
+from bot.domain.policy.scene import Scene
+from bot.domain.wording import replies
+
+
+def follow_up(plan: Plan, scene: Scene, purpose: Purpose, **fields: Any) -> bool:
+    """Queue an attempt on the branch, or on the base when there is no branch yet."""
+    assert plan.manifest
+    earlier, config, work = plan.manifest, scene.config, plan.work
+    if isinstance(config, BrokenConfig):
+        plan.move(Reason.CONFIG_INVALID, config.problem)
+        return False
+    base = scene.base_head or earlier.base
+    on_branch = None if purpose is Purpose.ADOPT else work.head
+    manifest = Manifest(
+        earlier.repository_id,
+        on_branch or base,
+        earlier.task,
+        config,
+        default_commit=base if on_branch else None,
+        purpose=purpose,
+        template=earlier.template,
+        serial=len(plan.attempts),
+        **fields,
+    )
+    plan.thaw()
+    plan.freeze(manifest, scene.base_branch)
+    plan.log("follow_up", purpose, f"on {manifest.adopts or manifest.commit}")
+    plan.move(Reason.QUEUED)
+    return True
+
+
+def carry(plan: Plan, scene: Scene, change: Carry | None, merges: str | None = None) -> None:
+    """Move a change that was accepted onto where the branch, or the base, is now."""
+    assert plan.manifest
+    earlier = plan.manifest
+    kept = {"brief": earlier.brief, "requests": earlier.requests, "replays": earlier.replays + 1}
+    follow_up(plan, scene, earlier.purpose, carries=change, merges=merges, **kept)
+
+
+def verify_head(plan: Plan, scene: Scene, recheck: str = "") -> bool:
+    return follow_up(plan, scene, Purpose.ADOPT, adopts=plan.work.head, recheck=recheck)
+
+
+def recheck(plan: Plan, scene: Scene, commit: str, order: str) -> str | None:
+    """Re-run was pressed on Jobcard's check."""
+    attempt = plan.attempt
+    is_judged = attempt is not None and attempt.cause is not None
+    if plan.work.head != commit or not (
+        attempt and is_judged and attempt.artifact_version == commit
+    ):
+        return replies.ALREADY_WORKING
+    verify_head(plan, scene, order)
+    return None
