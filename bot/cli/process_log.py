@@ -73,7 +73,8 @@ def _renderer(log_format: str) -> Processor:
 
 
 def _make_safe(_logger: object, _level: str, line: Line) -> Line:
-    return {name: _safe(value) for name, value in line.items() if value not in (None, "")}
+    ordered = {**dict.fromkeys(("timestamp", "level", "event")), **line}
+    return {name: _safe(value) for name, value in ordered.items() if value not in (None, "")}
 
 
 def _safe(value: object) -> object:

@@ -5,7 +5,14 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 
 from aiohttp import web
-from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, ProcessCollector
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Histogram,
+    Metric,
+    ProcessCollector,
+    disable_created_metrics,
+)
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.exposition import choose_encoder
 
@@ -18,6 +25,8 @@ _DELIVERY_OUTCOMES = ("recorded", "repeated", "unsigned", "malformed", "unavaila
 # GitHub gives up on a delivery after 10 seconds.
 _DELIVERY_BUCKETS = (0.005, 0.025, 0.1, 0.5, 2.5, 10)
 _QUOTAS = ("core", "graphql")
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
 class Metrics:
