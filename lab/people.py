@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Iterable
+from typing import Self
 
 from lab.github.messages import Json
 from lab.rest_client import Refused, RestClient
@@ -31,6 +32,17 @@ class Person(RestClient):
     async def reopen(self, number: int) -> Json:
         """An issue or a pull request."""
         return await self._object("PATCH", f"issues/{number}", state="open")
+
+    async def block(self, number: int, by: int, repository: str | None = None) -> None:
+        """Marks an issue as blocked by issue `by`, of this repository or the one named."""
+        blocker = await self._object("GET", f"/repos/{repository or self.repository}/issues/{by}")
+        await self._object(
+            "POST", f"issues/{number}/dependencies/blocked_by", issue_id=blocker["id"]
+        )
+
+    async def unblock(self, number: int, by: int, repository: str | None = None) -> None:
+        blocker = await self._object("GET", f"/repos/{repository or self.repository}/issues/{by}")
+        await self.request("DELETE", f"issues/{number}/dependencies/blocked_by/{blocker['id']}")
 
     async def lock(self, number: int) -> None:
         await self.request("PUT", f"issues/{number}/lock")
@@ -80,6 +92,14 @@ class Person(RestClient):
 
     async def close_pull_request(self, number: int) -> Json:
         return await self._object("PATCH", f"pulls/{number}", state="closed")
+
+    async def fork(self) -> Self:
+        """The same person, working on their fork. Its branches are proposed as `login:branch`."""
+        name = (await self._object("POST", "forks"))["full_name"]
+        return type(self)(self.api_url, self.token, name, handle=self._handle)
+
+    async def make_private(self, private: bool = True) -> None:
+        await self._object("PATCH", "", private=private)
 
     async def default_branch(self) -> str:
         return str((await self._object("GET", ""))["default_branch"])

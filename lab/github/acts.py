@@ -74,6 +74,8 @@ class Acts:
             number=len(there.repository.issues) + 1,
             labels=[known[key] for each in issue.labels if (key := each.name.lower()) in known],
             events=list(issue.events),
+            blocked_by=[],
+            blocking=[],
         )
         copy.comments = [
             replace(each, id=self._world.new_id(), issue=copy) for each in issue.comments

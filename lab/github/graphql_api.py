@@ -168,6 +168,7 @@ def _issue(scene: Scene, issue: Issue) -> Json:
             "__typename": "PullRequest",
             "fullDatabaseId": str(issue.pull_id),
             "state": "MERGED" if issue.merged_by else fields["state"],
+            "isCrossRepository": issue.is_from_fork,
             "isDraft": issue.draft,
             "baseRefName": issue.base,
             "headRefName": issue.head,

@@ -147,6 +147,8 @@ class Issue:
     comments: list[Comment] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     revisions: list[Revision] = field(default_factory=list)
+    blocked_by: list[Issue] = field(default_factory=list, repr=False)
+    blocking: list[Issue] = field(default_factory=list, repr=False)
     fate: Literal["deleted", "transferred", "converted"] | None = None
     successor: Issue | None = None
 
@@ -195,6 +197,7 @@ class PullRequest(Issue):
     """Shares its number with its issue side, but not its id."""
 
     pull_id: int
+    head_repository: Repository = field(repr=False)
     head: str
     head_sha: str
     base: str
@@ -205,6 +208,14 @@ class PullRequest(Issue):
     # The base and head for which someone has asked whether they merge.
     merge_test: tuple[str, str] | None = None
     reviews: list[Review] = field(default_factory=list)
+
+    @property
+    def is_from_fork(self) -> bool:
+        return self.head_repository is not self.repository
+
+    @property
+    def head_label(self) -> str:
+        return f"{self.head_repository.owner.login}:{self.head}"
 
     @property
     def review_comments(self) -> list[ReviewComment]:
@@ -333,6 +344,7 @@ class Repository:
     created_at: float
     pushed_at: float
     roles: dict[str, Role]
+    parent: Repository | None = None
     archived: bool = False
     delete_branch_on_merge: bool = False
     labels: dict[str, Label] = field(default_factory=dict)

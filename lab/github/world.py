@@ -107,6 +107,10 @@ class World:
         """Also by a name that it used to have."""
         return self._names.get(full_name.lower())
 
+    def fork_of(self, parent: Repository, login: str) -> Repository | None:
+        forks = (each for each in self.repositories.values() if each.parent is parent)
+        return next((fork for fork in forks if fork.owner.login.lower() == login.lower()), None)
+
     def is_taken(self, full_name: str) -> bool:
         found = self.find_repository(full_name)
         return found is not None and found.full_name.lower() == full_name.lower()

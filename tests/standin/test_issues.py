@@ -159,3 +159,14 @@ async def test_a_long_comment_meets_either_limit(github, maintainer, in_bytes, s
     assert (
         await status_of(maintainer, "POST", "issues/1/comments", {"body": "x" * 65_537}) == status
     )
+
+
+async def test_issues_can_be_listed_by_creator_and_by_last_change(clock, outsider, maintainer, bot):
+    for person in (outsider, maintainer, outsider):
+        await person.open_issue("Bug")
+    clock.now += 60
+    await maintainer.comment(1, "Seen")
+
+    for sort, expected in (("created", [3, 1]), ("updated", [1, 3])):
+        listed = await bot.every("issues", creator="Outsider", sort=sort)
+        assert [issue["number"] for issue in listed] == expected

@@ -120,3 +120,14 @@ async def test_the_hook_can_be_moved_and_its_secret_is_never_shown(github, clock
     config = await app.request("GET", "/app/hook/config")
     assert (config["url"], config["secret"]) == (f"{HOME}/new", "********")
     assert (github.webhook_url, github.app.webhook_secret) == (f"{HOME}/new", "rotated")
+
+
+async def test_a_hook_beyond_loopback_fails_without_a_connection(github, monkeypatch):
+    connections = []
+    monkeypatch.setattr("aiohttp.request", lambda *request, **_: connections.append(request))
+    github.send_webhooks_to(None)
+
+    await code_for(github, HOOKED)
+    await github.flush()
+
+    assert (connections, github.deliveries[0].status) == ([], 0)

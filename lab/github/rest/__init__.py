@@ -7,7 +7,9 @@ from lab.github.rest import (
     checks,
     comments,
     contents,
+    dependencies,
     gitdata,
+    gitobjects,
     issues,
     labels,
     pulls,
@@ -18,7 +20,8 @@ from lab.github.rest import (
 )
 from lab.github.rest.routing import Router
 
-_FAMILIES = (apps, registration, users, repositories, branches, contents, checks, actions, gitdata)
-_CONVERSATIONS = (issues, labels, comments, pulls, reviews)
+_FAMILIES = (apps, registration, users, repositories, branches, contents, checks, actions)
+_GIT = (gitdata, gitobjects)
+_CONVERSATIONS = (issues, dependencies, labels, comments, pulls, reviews)
 
-serve = Router(family.routes for family in (*_FAMILIES, *_CONVERSATIONS)).serve
+serve = Router(family.routes for family in (*_FAMILIES, *_GIT, *_CONVERSATIONS)).serve

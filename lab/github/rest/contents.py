@@ -105,8 +105,8 @@ def _commit(call: Call, scene: Scene, data: bytes | None) -> Answer:
         raise invalid_request(f"{path} is a directory.")
     if existing and call.body.need("sha", str) != existing.sha:
         raise ApiError(409, f"{path} does not match {call.body.values['sha']}")
-    committer = _signature(call, "committer")
-    author = _signature(call, "author") or committer or scene.signature
+    committer = given_signature(call, "committer")
+    author = given_signature(call, "author") or committer or scene.signature
     tree = trees.put_files(git, tree, {path: data})
     parents = [parent] if parent else []
     commit = write_commit(git, tree, parents, message, author, committer or github_signature(scene))
@@ -118,7 +118,7 @@ def _commit(call: Call, scene: Scene, data: bytes | None) -> Answer:
     )
 
 
-def _signature(call: Call, field: str) -> Signature | None:
+def given_signature(call: Call, field: str) -> Signature | None:
     given = call.body.inner(field)
     if not given.values:
         return None

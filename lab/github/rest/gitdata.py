@@ -5,7 +5,6 @@ from lab.github.git.merging import is_ancestor, merge_base
 from lab.github.git.objects import peel
 from lab.github.git.store import GitObject
 from lab.github.messages import Answer, ApiError, Json, not_found
-from lab.github.rest import gitobjects
 from lab.github.rest.call import Call
 from lab.github.rest.contents import raw, wrapped_base64
 from lab.github.rest.lookup import named_commit
@@ -23,7 +22,6 @@ from lab.github.views.commits import (
 from lab.github.views.common import node_id
 
 routes = Routes()
-routes.repository_routes += gitobjects.routes.repository_routes
 
 _MOST_FILES = 300
 _MOST_COMMITS = 250

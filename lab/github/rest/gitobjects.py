@@ -16,7 +16,7 @@ from lab.github.git.objects import (
 from lab.github.git.signing import signature_of, write_signed
 from lab.github.messages import Answer, ApiError, invalid_request
 from lab.github.rest.call import Call
-from lab.github.rest.contents import _signature as given_signature
+from lab.github.rest.contents import given_signature
 from lab.github.rest.fields import Fields
 from lab.github.rest.routing import Routes
 from lab.github.rules.merges import github_signature

@@ -39,7 +39,7 @@ def list_issues(call: Call, scene: Scene) -> list[Json]:
         for issue in lookup.in_state(call, scene.repository.issues.values())
         if lookup.readable(scene, issue)
         and wanted <= {label.name.lower() for label in issue.labels}
-        and creator in (None, issue.author.login)
+        and (creator is None or creator.lower() == issue.author.login.lower())
     ]
     listed = lookup.ordered(call, lookup.updated_since(call, found), "desc")
     return call.page(listed, lambda issue: issue_json(scene, issue))

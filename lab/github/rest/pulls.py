@@ -1,6 +1,7 @@
 """Pull requests."""
 
 from lab.github.messages import Answer, ApiError, Json, not_found, validation_failed
+from lab.github.model import Repository
 from lab.github.rest import lookup
 from lab.github.rest.call import Call
 from lab.github.rest.issues import apply_edits
@@ -19,12 +20,14 @@ routes = Routes()
 def list_pulls(call: Call, scene: Scene) -> list[Json]:
     base = call.query.get("base", str)
     owner, qualified, head = (call.query.get("head", str) or "").partition(":")
-    ours = owner.lower() == scene.repository.owner.login.lower()
     found = [
         pull
         for pull in lookup.in_state(call, scene.repository.pull_requests)
         # A `head` without "owner:" is ignored, so it matches everything.
-        if (not qualified or (ours and pull.head == head))
+        if (
+            not qualified
+            or (pull.head, pull.head_repository.owner.login.lower()) == (head, owner.lower())
+        )
         and base in (None, pull.base)
         and scene.shows_issue(pull)
     ]
@@ -33,15 +36,21 @@ def list_pulls(call: Call, scene: Scene) -> list[Json]:
     return call.page(listed, lambda pull: _versioned(call, listed_pull_json(scene, pull)))
 
 
-@routes.repository("POST", "/pulls", "pull_requests", role="write")
+@routes.repository("POST", "/pulls", "pull_requests")
 def create_pull(call: Call, scene: Scene) -> Answer:
     body = call.body
-    head = body.need("head", str).removeprefix(f"{scene.repository.owner.login}:")
+    owner, _, head = body.need("head", str).rpartition(":")
+    source = _source(scene, owner)
     base, draft = body.need("base", str), bool(body.get("draft", bool))
-    if not call.caller.may(scene.repository, "contents", write=False, role="read"):
+    if not all(
+        call.caller.may(each, "contents", write=False, role="read")
+        for each in (scene.repository, source)
+    ):
         raise validation_failed("PullRequest", "custom", message="not all refs are readable")
     issue = issues.draft_issue(scene, body.get("title", str) or "", body.get("body", str))
-    pull = pulls.open_pull_request(scene, issue, head, base, draft=draft, arrival=call.arrival)
+    pull = pulls.open_pull_request(
+        scene, issue, source, head, base, draft=draft, arrival=call.arrival
+    )
     return Answer(201, _versioned(call, pull_json(scene, pull)))
 
 
@@ -92,14 +101,24 @@ def merge(call: Call, scene: Scene) -> Json:
     return {"sha": sha, "merged": True, "message": "Pull Request successfully merged"}
 
 
-@routes.repository("PUT", "/pulls/{number#}/update-branch", "pull_requests", role="write")
+@routes.repository("PUT", "/pulls/{number#}/update-branch", "pull_requests")
 def update_branch(call: Call, scene: Scene) -> Answer:
     pull = named_pull(call, scene)
-    scene.require("contents", write=True, role="write")
+    scene.at(pull.head_repository).require("contents", write=True, role="write")
     if call.body.get("expected_head_sha", str) not in (None, pull.head_sha):
         raise ApiError(422, "expected head sha didn't match current head ref.")
     merges.update_branch(scene, pull)
     return Answer(202, {"message": "Updating pull request branch.", "url": issue_page(scene, pull)})
+
+
+def _source(scene: Scene, owner: str) -> Repository:
+    """Where the head branch lives. Anyone may propose from a fork."""
+    if owner.lower() in ("", scene.repository.owner.login.lower()):
+        scene.require("pull_requests", write=True, role="write")
+        return scene.repository
+    if fork := scene.world.fork_of(scene.repository, owner):
+        return fork
+    raise validation_failed("PullRequest", "invalid", field="head")
 
 
 def _versioned(call: Call, pull: Json) -> Json:

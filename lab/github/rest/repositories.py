@@ -1,6 +1,6 @@
 """A repository's settings, and who may do what in it."""
 
-from lab.github.messages import ApiError, Json
+from lab.github.messages import Answer, ApiError, Json
 from lab.github.rest.call import Call
 from lab.github.rest.routing import ARCHIVED, Routes
 from lab.github.rest.users import named_account
@@ -14,7 +14,15 @@ routes = Routes()
 
 @routes.repository("GET", "", "metadata")
 def get_repository(call: Call, scene: Scene) -> Json:
-    return repository_json(scene) | {"network_count": 0, "subscribers_count": 0}
+    described = repository_json(scene) | {"network_count": 0, "subscribers_count": 0}
+    if parent := scene.repository.parent:
+        described |= dict.fromkeys(("parent", "source"), repository_json(scene.at(parent)))
+    return described
+
+
+@routes.repository("POST", "/forks", "administration")
+def create_fork(call: Call, scene: Scene) -> Answer:
+    return Answer(202, get_repository(call, scene.at(repositories.fork(scene))))
 
 
 @routes.repository("PATCH", "", "administration", role="write")

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from lab.github.forks import copy_history
 from lab.github.git import trees
 from lab.github.git.merging import Conflict, is_ancestor, merge_base, merge_trees
 from lab.github.git.objects import Signature, read_commit, write_commit
@@ -60,7 +61,8 @@ def update_branch(scene: Scene, pull: PullRequest) -> None:
         raise ApiError(422, "merge conflict between base and head") from None
     message, parents = f"Merge branch '{pull.base}' into {pull.head}", [pull.head_sha, base]
     tip = write_commit(scene.git, tree, parents, message, scene.signature, github_signature(scene))
-    move_ref_by_api(scene, HEADS + pull.head, tip)
+    copy_history(scene.git, pull.head_repository.git, tip)
+    move_ref_by_api(scene.at(pull.head_repository), HEADS + pull.head, tip)
 
 
 def merge(scene: Scene, pull: PullRequest, method: str, title: str | None, body: str | None) -> str:
@@ -82,7 +84,7 @@ def merge(scene: Scene, pull: PullRequest, method: str, title: str | None, body:
         raise ApiError(405, refusal.explanation) from None
     note_merged(scene, pull, tip)
     move_ref(scene, update)
-    if scene.repository.delete_branch_on_merge:
+    if scene.repository.delete_branch_on_merge and not pull.is_from_fork:
         _delete_head(scene, pull)
     return tip
 
@@ -91,7 +93,7 @@ def _delete_head(scene: Scene, merged: PullRequest) -> None:
     """Pull requests that were stacked on it move to its base. A rule may keep it."""
     others = scene.repository.open_pull_requests
     update = RefUpdate(HEADS + merged.head, merged.head_sha, None)
-    if any(other.head == merged.head for other in others):
+    if any(other.head_label == merged.head_label for other in others):
         return
     with suppress(Refusal):
         check_ref_update(scene, update)
@@ -125,7 +127,7 @@ def _merge_commit(
         commits = git.commits(pull.head_sha, [base])
         usual_body = "\n\n".join(f"* {read_commit(git, sha).message}" for sha in commits)
     else:
-        owner = scene.repository.owner.login
+        owner = pull.head_repository.owner.login
         usual_title = f"Merge pull request #{pull.number} from {owner}/{pull.head}"
         usual_body = pull.title
     message = f"{title or usual_title}\n\n{usual_body if body is None else body}"

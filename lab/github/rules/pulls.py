@@ -1,8 +1,9 @@
 """The life of a pull request, short of merging it."""
 
+from lab.github.forks import copy_history
 from lab.github.git.merging import is_ancestor, merge_base
 from lab.github.messages import ApiError, validation_failed
-from lab.github.model import HEADS, Issue, PullRequest
+from lab.github.model import HEADS, Issue, PullRequest, Repository
 from lab.github.rules import issues
 from lab.github.rules.announce import announce_issue
 from lab.github.rules.references import prose
@@ -12,23 +13,34 @@ NO_DRAFTS = "Draft pull requests are not supported in this repository."
 
 
 def open_pull_request(
-    scene: Scene, issue: Issue, head: str, base: str, *, draft: bool, arrival: int
+    scene: Scene,
+    issue: Issue,
+    source: Repository,
+    head: str,
+    base: str,
+    *,
+    draft: bool,
+    arrival: int,
 ) -> PullRequest:
     """`arrival` places the request among the ids, which matters if it was delayed."""
-    world = scene.world
-    base_sha, head_sha = _tip(scene, "base", base), _tip(scene, "head", head)
+    world, there = scene.world, scene.at(source)
+    base_sha, head_sha = _tip(scene, "base", base), _tip(there, "head", head)
+    copy_history(source.git, scene.git, head_sha)
     if draft and not world.behaviours.drafts_are_supported:
         raise _refusal(NO_DRAFTS)
     atomic = world.behaviours.duplicate_check_is_atomic
-    _check_unique(scene, head, base, before=issue.id if atomic else arrival)
+    _check_unique(
+        scene, f"{source.owner.login}:{head}", base, before=issue.id if atomic else arrival
+    )
     # GitHub also says this of a branch that was pushed a moment ago.
-    if not scene.shows_ref(HEADS + head) or is_ancestor(scene.git, head_sha, of=base_sha):
+    if not there.shows_ref(HEADS + head) or is_ancestor(scene.git, head_sha, of=base_sha):
         raise _refusal(f"No commits between {base} and {head}")
     if merge_base(scene.git, base_sha, head_sha) is None:
         raise _refusal(f"The {head} branch has no history in common with {base}")
     pull = PullRequest(
         **vars(issue),
         pull_id=world.new_id(),
+        head_repository=source,
         head=head,
         head_sha=head_sha,
         base=base,
@@ -54,7 +66,7 @@ def retarget(scene: Scene, pull: PullRequest, base: str) -> None:
     base_sha = _tip(scene, "base", base)
     if pull.state == "closed":
         raise _refusal("Cannot change the base branch of a closed pull request.")
-    _check_unique(scene, pull.head, base)
+    _check_unique(scene, pull.head_label, base)
     changes = {"base": {"ref": {"from": pull.base}, "sha": {"from": pull.base_sha}}}
     pull.base, pull.base_sha = base, base_sha
     issues.record(scene, pull, "base_ref_changed")
@@ -81,14 +93,19 @@ def note_merged(scene: Scene, pull: PullRequest, commit: str) -> None:
 
 def follow_branch(scene: Scene, branch: str, tip: str | None, *, forced: bool) -> None:
     """What a moved or deleted branch does to the open pull requests at either end of it."""
-    for pull in scene.repository.open_pull_requests:
-        if branch not in (pull.head, pull.base):
+    moved = scene.repository
+    upstream = moved.parent.open_pull_requests if moved.parent else []
+    for pull in [*moved.open_pull_requests, *upstream]:
+        is_head = (pull.head_repository, pull.head) == (moved, branch)
+        if not is_head and (pull.repository, pull.base) != (moved, branch):
             continue
+        there = scene.at(pull.repository)
         if tip is None:
-            issues.close(scene, pull)
-            issues.record(scene, pull, f"{'head' if branch == pull.head else 'base'}_ref_deleted")
-        elif branch == pull.head:
-            _synchronize(scene, pull, tip, forced=forced)
+            issues.close(there, pull)
+            issues.record(there, pull, f"{'head' if is_head else 'base'}_ref_deleted")
+        elif is_head:
+            copy_history(moved.git, there.git, tip)
+            _synchronize(there, pull, tip, forced=forced)
         elif is_ancestor(scene.git, pull.head_sha, of=tip):
             note_merged(scene, pull, tip)
 
@@ -111,7 +128,9 @@ def _point_at(scene: Scene, pull: PullRequest, sha: str) -> None:
 
 
 def _head_for_reopening(scene: Scene, pull: PullRequest) -> str:
-    tip, base = scene.repository.tip(pull.head), scene.repository.tip(pull.base)
+    tip, base = pull.head_repository.tip(pull.head), scene.repository.tip(pull.base)
+    if tip:
+        copy_history(pull.head_repository.git, scene.git, tip)
     if pull.merged_by:
         reason = "The pull request has been merged."
     elif tip is None or base is None:
@@ -121,17 +140,18 @@ def _head_for_reopening(scene: Scene, pull: PullRequest) -> str:
     elif is_ancestor(scene.git, tip, of=base):
         reason = f"There are no new commits on the {pull.head} branch."
     else:
-        _check_unique(scene, pull.head, pull.base)
+        _check_unique(scene, pull.head_label, pull.base)
         return tip
     message = f"state cannot be changed. {reason}"
     raise validation_failed("PullRequest", "custom", field="state", message=message)
 
 
-def _check_unique(scene: Scene, head: str, base: str, before: int | None = None) -> None:
+def _check_unique(scene: Scene, label: str, base: str, before: int | None = None) -> None:
     for other in scene.repository.open_pull_requests:
-        if (other.head, other.base) == (head, base) and (before is None or other.id < before):
-            owner = scene.repository.owner.login
-            raise _refusal(f"A pull request already exists for {owner}:{head}.")
+        if (other.head_label, other.base) == (label, base) and (
+            before is None or other.id < before
+        ):
+            raise _refusal(f"A pull request already exists for {label}.")
 
 
 def _tip(scene: Scene, field: str, branch: str) -> str:

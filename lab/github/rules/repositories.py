@@ -3,8 +3,9 @@
 import re
 from typing import Any
 
+from lab.github.forks import copy_store
 from lab.github.messages import validation_failed
-from lab.github.model import Account
+from lab.github.model import Account, Repository
 from lab.github.rules import installations
 from lab.github.rules.announce import announce
 from lab.github.scene import Scene
@@ -30,6 +31,18 @@ def transfer(scene: Scene, owner: Account, *, installed: bool) -> None:
         installations.add_repository(scene)
     previous = {"user": user_json(scene.urls, old_owner)}
     _announce(scene, "transferred", changes={"owner": {"from": previous}})
+
+
+def fork(scene: Scene) -> Repository:
+    """Into the caller's own account, where the App is not installed on it. Once for each."""
+    world, parent, login = scene.world, scene.repository, scene.actor.login
+    if existing := world.fork_of(parent, login):
+        return existing
+    _check_name(scene, scene.actor, parent.name)
+    name, store = f"{login}/{parent.name}", copy_store(parent.git)
+    made = world.add_repository(name, store, private=parent.private, maintainer=login)
+    made.parent = parent
+    return made
 
 
 def set_archived(scene: Scene, archived: bool) -> None:

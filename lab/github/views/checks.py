@@ -103,5 +103,5 @@ def _pulls_at(scene: Scene, sha: str) -> list[Json]:
             "base": {"ref": pull.base, "sha": pull.base_sha, "repo": repository},
         }
         for pull in scene.repository.open_pull_requests
-        if pull.head_sha == sha and scene.shows_issue(pull)
+        if pull.head_sha == sha and not pull.is_from_fork and scene.shows_issue(pull)
     ]

@@ -96,6 +96,8 @@ def issue_json(scene: Scene, issue: Issue) -> Json:
     }
     if isinstance(issue, PullRequest):
         rendered |= {"draft": issue.draft, "pull_request": pull_links(scene, issue)}
+    else:
+        rendered["issue_dependencies_summary"] = _dependency_counts(issue)
     return rendered
 
 
@@ -148,6 +150,14 @@ def timeline_json(scene: Scene, entry: Event | Comment) -> Json:
         "performed_via_github_app": None,
         **entry.detail,
     }
+
+
+def _dependency_counts(issue: Issue) -> Json:
+    counts: Json = {}
+    for name, related in (("blocked_by", issue.blocked_by), ("blocking", issue.blocking)):
+        states = [each.state for each in related if not each.fate]
+        counts |= {name: states.count("open"), f"total_{name}": len(states)}
+    return counts
 
 
 def reaction_counts(url: str, reactions: list[Reaction]) -> Json:

@@ -34,9 +34,9 @@ def listed_pull_json(scene: Scene, pull: PullRequest) -> Json:
         "statuses": f"{scene.api}/statuses/{head}",
     }
     own = {"self": rendered["url"], "html": rendered["html_url"]}
-    owner, repository = scene.repository.owner, repository_json(scene)
 
-    def side(branch: str, sha: str) -> Json:
+    def side(there: Scene, branch: str, sha: str) -> Json:
+        owner, repository = there.repository.owner, repository_json(there)
         label, user = f"{owner.login}:{branch}", user_json(scene.urls, owner)
         return {"label": label, "ref": branch, "sha": sha, "user": user, "repo": repository}
 
@@ -46,8 +46,8 @@ def listed_pull_json(scene: Scene, pull: PullRequest) -> Json:
         "_links": {name: {"href": url} for name, url in (links | own).items()},
         "id": pull.pull_id,
         "draft": pull.draft,
-        "head": side(pull.head, head),
-        "base": side(pull.base, pull.base_sha),
+        "head": side(scene.at(pull.head_repository), pull.head, head),
+        "base": side(scene, pull.base, pull.base_sha),
         "merge_commit_sha": pull.merge_commit_sha,
         "auto_merge": None,
         "requested_reviewers": [],

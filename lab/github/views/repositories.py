@@ -41,7 +41,7 @@ _CONSTANTS: Json = {
     **dict.fromkeys(("description", "homepage", "language", "license", "mirror_url")),
     **dict.fromkeys(("forks", "forks_count", "size", "stargazers_count"), 0),
     **dict.fromkeys(("watchers", "watchers_count"), 0),
-    **dict.fromkeys(("disabled", "fork", "has_discussions", "has_pages", "is_template"), False),
+    **dict.fromkeys(("disabled", "has_discussions", "has_pages", "is_template"), False),
     **dict.fromkeys(("has_downloads", "has_issues", "has_projects", "has_wiki"), True),
 }
 
@@ -83,6 +83,7 @@ def repository_json(scene: Scene) -> Json:
         "ssh_url": f"git@{address.hostname}:{repository.full_name}.git",
         "default_branch": repository.default_branch,
         "delete_branch_on_merge": repository.delete_branch_on_merge,
+        "fork": repository.parent is not None,
         "archived": repository.archived,
         "visibility": "private" if repository.private else "public",
         "topics": [],

@@ -33,6 +33,8 @@ def workflow_json(scene: Scene, run: WorkflowRun) -> Json:
 def workflow_run_json(scene: Scene, run: WorkflowRun) -> Json:
     url, suite = _url(scene, run), suite_summary_json(scene, run.suite)
     commit = simple_commit_json(scene, run.suite.head_sha)
+    pulls = (pull for pull in scene.repository.pull_requests if pull.head_sha == commit["id"])
+    source = next((pull.head_repository for pull in pulls), scene.repository)
     return {
         **{name: suite[name] for name in _FROM_SUITE},
         **{f"{to}_url": f"{url}/{to}" for to in ("jobs", "logs", "artifacts", "cancel", "rerun")},
@@ -55,7 +57,7 @@ def workflow_run_json(scene: Scene, run: WorkflowRun) -> Json:
         "triggering_actor": user_json(scene.urls, run.triggering_actor),
         "head_commit": commit,
         "repository": repository_json(scene),
-        "head_repository": repository_json(scene),
+        "head_repository": repository_json(scene.at(source)),
     }
 
 

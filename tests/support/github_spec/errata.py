@@ -9,6 +9,10 @@ def correct_rest(root: Json) -> None:
     schemas = root["components"]["schemas"]
     _allow_empty_homepage(schemas)
 
+    # A label need have no description, as every other schema of a label says.
+    label = schemas["pull-request-simple"]["properties"]["labels"]["items"]
+    label["properties"]["description"]["nullable"] = True
+
     # An outdated comment has neither; the webhooks' description allows for that.
     for name in ("line", "position"):
         schemas["pull-request-review-comment"]["properties"][name]["nullable"] = True
