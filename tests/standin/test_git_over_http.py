@@ -124,6 +124,18 @@ async def test_a_lease_holds_even_when_the_ref_moves_during_the_push(served, sou
     assert "cannot lock ref" in await push
 
 
+async def test_a_branch_is_deleted_only_under_a_lease_that_holds(served, source, app_remote):
+    old = await source.commit({"a.txt": "a"})
+    await source.run("push", app_remote, "HEAD:refs/heads/fix")
+    new = await Person.at(served, "maintainer").commit_file("b.txt", "b", branch="fix")
+    lease = "--force-with-lease=refs/heads/fix:"
+
+    assert "stale info" in await source.refusal("push", lease + old, app_remote, ":refs/heads/fix")
+    await source.run("push", lease + new, app_remote, ":refs/heads/fix")
+
+    assert served.repository(REPO).tip("fix") is None
+
+
 async def test_a_large_push_can_land_while_its_reply_is_lost(served, source, app_remote):
     tip = await source.commit({"big.bin": random.Random(0).randbytes(2 * 1024 * 1024)})
     served.faults.lose_reply("POST", "*/git-receive-pack", status=502)

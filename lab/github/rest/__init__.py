@@ -16,11 +16,12 @@ from lab.github.rest import (
     registration,
     repositories,
     reviews,
+    statuses,
     users,
 )
 from lab.github.rest.routing import Router
 
-_FAMILIES = (apps, registration, users, repositories, branches, contents, checks, actions)
+_FAMILIES = (apps, registration, users, repositories, branches, contents, checks, statuses, actions)
 _GIT = (gitdata, gitobjects)
 _CONVERSATIONS = (issues, dependencies, labels, comments, pulls, reviews)
 

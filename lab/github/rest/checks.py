@@ -1,4 +1,4 @@
-"""Check runs, check suites and commit statuses."""
+"""Check runs and check suites."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,13 +8,12 @@ from lab.github.messages import (
     Answer,
     ApiError,
     Json,
-    invalid_request,
     not_found,
     validation_failed,
 )
-from lab.github.model import App, CheckRun, CheckSuite, Status
+from lab.github.model import App, CheckRun, CheckSuite
 from lab.github.rest.call import Call
-from lab.github.rest.fields import Fields
+from lab.github.rest.fields import Fields, check_at_most
 from lab.github.rest.lookup import named_commit
 from lab.github.rest.routing import Routes
 from lab.github.rules import checks
@@ -22,8 +21,6 @@ from lab.github.scene import Scene
 from lab.github.views.checks import (
     annotation_json,
     run_json,
-    status_json,
-    status_summary_json,
     suite_json,
 )
 from lab.github.views.repositories import repository_json
@@ -61,11 +58,11 @@ class _Report:
         if "output" in body:
             output.need_present("title", "summary")
         annotations = output.inner_each("annotations")
-        _check_at_most("items", 50, len(annotations))
-        _check_at_most("items", 3, len(body.inner_each("actions")))
+        check_at_most("items", 50, len(annotations))
+        check_at_most("items", 3, len(body.inner_each("actions")))
         for action in body.inner_each("actions"):
             for name, most in _ACTION_LIMITS.items():
-                _check_at_most("characters", most, len(action.need(name, str)))
+                check_at_most("characters", most, len(action.need(name, str)))
         written = _texts(output, "title", "summary", "text")
         for name, text in written.items():
             if len(text.encode()) > 65_535:
@@ -162,50 +159,6 @@ def list_suites(call: Call, scene: Scene) -> Json:
     return {"total_count": len(found), "check_suites": page}
 
 
-@routes.repository("POST", "/statuses/{sha}", "statuses", role="write")
-def create_status(call: Call, scene: Scene) -> Answer:
-    sha, body = named_commit(scene, call.parts["sha"]), call.body
-    body.choice("state", ("error", "failure", "pending", "success"))
-    _check_at_most("characters", 140, len(body.get("description", str) or ""))
-    status = Status(
-        call.world.new_id(),
-        scene.actor,
-        body.get("context", str) or "default",
-        body.need("state", str),
-        body.get("description", str),
-        body.get("target_url", str),
-        call.world.now(),
-    )
-    checks.add_status(scene, sha, status)
-    return Answer(201, status_json(scene, sha, status))
-
-
-@routes.repository("GET", "/commits/{ref*}/statuses", "statuses")
-@routes.repository("GET", "/statuses/{ref*}", "statuses")
-def list_statuses(call: Call, scene: Scene) -> list[Json]:
-    sha = _status_commit(call, scene)
-    newest_first = reversed(scene.repository.statuses.get(sha, []))
-    return call.page(newest_first, lambda status: status_json(scene, sha, status))
-
-
-@routes.repository("GET", "/commits/{ref*}/status", "statuses")
-def get_combined_status(call: Call, scene: Scene) -> Json:
-    sha = _status_commit(call, scene)
-    latest = scene.repository.latest_statuses(sha)
-    states = {status.state for status in latest}
-    # With no statuses at all, the state is "pending".
-    calm = "success" if states == {"success"} else "pending"
-    return {
-        "state": "failure" if states & {"error", "failure"} else calm,
-        "sha": sha,
-        "total_count": len(latest),
-        "statuses": call.page(latest, lambda status: status_summary_json(scene, sha, status)),
-        "repository": repository_json(scene),
-        "commit_url": f"{scene.api}/commits/{sha}",
-        "url": f"{scene.api}/commits/{sha}/status",
-    }
-
-
 def _texts(fields: Fields, *names: str) -> dict[str, str]:
     return {name: text for name in names if (text := fields.get(name, str)) is not None}
 
@@ -217,11 +170,6 @@ def _annotation(given: Fields) -> Json:
     for name in ("start_line", "end_line"):
         given.need(name, int)
     return given.values
-
-
-def _check_at_most(unit: str, most: int, supplied: int) -> None:
-    if supplied > most:
-        raise invalid_request(f"Only {most} {unit} are allowed; {supplied} were supplied.")
 
 
 def _app(call: Call) -> App:
@@ -243,12 +191,6 @@ def _suite(call: Call, scene: Scene) -> CheckSuite:
             if suite.id == int(call.parts["id"]):
                 return suite
     raise not_found()
-
-
-def _status_commit(call: Call, scene: Scene) -> str:
-    if sha := scene.resolve(call.parts["ref"]):
-        return sha
-    raise ApiError(404, "Ref not found")
 
 
 def _suites(call: Call, scene: Scene) -> list[CheckSuite]:

@@ -25,6 +25,11 @@ def typed(value: object, kind: type[T], name: str) -> T:
     return value
 
 
+def check_at_most(unit: str, most: int, supplied: int) -> None:
+    if supplied > most:
+        raise invalid_request(f"Only {most} {unit} are allowed; {supplied} were supplied.")
+
+
 class Fields:
     def __init__(self, values: object) -> None:
         self.values: dict[str, Any] = {} if values is None else typed(values, dict, "body")
