@@ -34,6 +34,7 @@ from bot.domain.rules import Rules, read_protocols
 from bot.domain.runs import RunLimits
 from bot.ledger.database import Ledger
 from bot.ports import Agent, InfrastructureError
+from bot.services.janitor import Janitor
 from bot.services.leases import Lease
 from bot.services.publisher import Publisher
 from bot.services.scheduler import Scheduler
@@ -187,7 +188,10 @@ async def running(
                 (Sweeper(ledger, host, rules), 2),
             ]
         stop = asyncio.Event()
-        loops = asyncio.gather(*(service.run(slots, stop) for service, slots in services))
+        jobs = [service.run(slots, stop) for service, slots in services]
+        if role is not Role.WORKER:
+            jobs.append(Janitor(ledger, settings.retention_days).run(stop))
+        loops = asyncio.gather(*jobs)
         try:
             yield Running(ledger, url)
         finally:

@@ -68,7 +68,8 @@ async def test_any_process_reports_the_whole_ledger_in_a_fixed_set_of_series(
 async def test_the_quota_is_the_lowest_until_it_refills_even_with_the_ledger_down(
     scraper, clock, tmp_path
 ):
-    metrics, ledger = Metrics(clock), Ledger(tmp_path / "missing" / "ledger.db")
+    (tmp_path / "ledger.db").write_text("Not a database")
+    metrics, ledger = Metrics(clock), Ledger(tmp_path / "ledger.db")
     scrape = await scraper(ledger, metrics)
     for left, seconds in ((4_000, 3_000), (12, 60), (13, 60)):
         numbers = {"resource": "core", "remaining": left, "reset": int(clock.now + seconds)}
