@@ -40,6 +40,7 @@ class GitHub:
         clock: Callable[[], float] = time.time,
         sleep: Sleep = asyncio.sleep,
     ) -> None:
+        self.app_id = app_id
         self._api = Api(api_url, transport, clock)
         self._app = AppCredential(self._api, app_id, key)
         self._sleep = sleep
@@ -52,9 +53,11 @@ class GitHub:
         return self._api.now()
 
     def view(self, installed: Installed) -> GitHubRepository:
+        return GitHubRepository(self.session(installed), self._configs)
+
+    def session(self, installed: Installed) -> Session:
         credential = partial(self._credential, installed.installation_id, installed.repository_id)
-        session = Session(self._api, installed, credential, self._identity)
-        return GitHubRepository(session, self._configs)
+        return Session(self._api, installed, credential, self._identity)
 
     async def installed(self) -> list[Installed]:
         found = []
