@@ -30,7 +30,7 @@ SCRIPT = [
 async def test_claude_code_takes_an_issue_on_idna_to_a_pull_request_ready_for_review(
     tmp_path, new_database
 ):
-    (sdist,) = (TOOLS / "sdists").glob("idna-*.tar.gz")
+    sdist = TOOLS / "sdists/idna-3.7.tar.gz"
     with tarfile.open(sdist) as archive:
         archive.extractall(tmp_path / "unpacked", filter="data")
     (source,) = (tmp_path / "unpacked").iterdir()

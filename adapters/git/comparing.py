@@ -4,9 +4,11 @@ import io
 import os
 from collections.abc import Mapping, Sequence
 
-from adapters.git.candidates import Entry, list_entries, readable
+from adapters.git.candidates import Entry, list_entries, pack_commit, readable
+from adapters.git.commits import write_commit
+from adapters.git.merging import NOBODY
 from adapters.git.runner import GitRunner
-from bot.domain.artifacts import ABSENT_MODE, SUBMODULE_MODE, Artifact
+from bot.domain.artifacts import ABSENT_MODE, SUBMODULE_MODE, Artifact, SizeLimits
 from bot.domain.proof.comparison import (
     MAX_FILE_BYTES,
     MAX_FILES,
@@ -17,13 +19,7 @@ from bot.domain.proof.comparison import (
 )
 from bot.ports import UnusableTreeError
 
-PACK_BYTES = 64 * 1024 * 1024
-# Fixed, so that the same files always make the same commit.
-_IDENTITY = {
-    f"GIT_{role}_{name}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for name, value in {"NAME": "Jobcard", "EMAIL": "jobcard@localhost", "DATE": "@0 +0000"}.items()
-}
+_PACK_LIMITS = SizeLimits(total_bytes=64 * 1024 * 1024)
 
 
 async def compare_with(
@@ -86,14 +82,5 @@ async def _lay_over(git: GitRunner, base: str, entries: Sequence[Entry]) -> Arti
     await git.run("read-tree", base)
     await git.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(lines)))
     tree = await git.line("write-tree")
-    commit = await git.line(
-        "commit-tree", tree, "-p", base, "-m", "The candidate's tests", environment=_IDENTITY
-    )
-    pack = await git.run(
-        *("pack-objects", "--revs", "--stdout", "--quiet", "--threads=1"),
-        stdin=f"{commit}\n^{base}\n".encode(),
-        max_bytes=PACK_BYTES,
-    )
-    if pack.exit_code is None:
-        raise UnusableTreeError(f"The changed tests hold more than {PACK_BYTES:,} bytes.")
-    return Artifact(commit, tree, base, pack.stdout)
+    commit = await write_commit(git, tree, [base], "The candidate's tests", NOBODY)
+    return Artifact(commit, tree, base, await pack_commit(git, commit, [base], _PACK_LIMITS))

@@ -10,6 +10,8 @@ from bot.domain.runs import Run
 
 POLICY = "policy"
 VERIFY = "verify"
+PROOF = "proof"
+REPRODUCE = "reproduce"
 
 # The shell's "cannot execute" and "not found", and a SIGKILL from outside, such as for memory.
 _NOT_A_RESULT = {126: "could not be run", 127: "was not found", 137: "was killed"}
@@ -28,12 +30,16 @@ class Evidence:
     manifest: Manifest
     gate: Verification | None
     verify: Verification | None
+    # There is none when no test was touched, unless a proof is required.
+    proof: Verification | None = None
 
     @property
     def is_sufficient(self) -> bool:
         # An adopted commit is on GitHub already, so the gate has nothing left to keep back.
         is_gated = self.manifest.adopts is not None or _passed(self.gate)
-        return is_gated and (not self.manifest.config.verify or _passed(self.verify))
+        config = self.manifest.config
+        is_proven = not config.proof.required or _passed(self.proof)
+        return is_gated and is_proven and (not config.verify or _passed(self.verify))
 
 
 def evidence_for(
@@ -46,7 +52,7 @@ def evidence_for(
         for each in verifications
         if (each.artifact_version, each.input_state_id) == subject
     }
-    return Evidence(manifest, latest.get(POLICY), latest.get(VERIFY))
+    return Evidence(manifest, latest.get(POLICY), latest.get(VERIFY), latest.get(PROOF))
 
 
 def judge_run(run: Run) -> tuple[Verdict, str]:

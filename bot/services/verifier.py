@@ -1,16 +1,21 @@
-"""Judges one attempt's candidate: the gate, then the repository's commands in a fresh sandbox."""
+"""Judges one attempt's candidate: the gate, the repository's commands, then the proof."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from bot.domain import gate, identities
 from bot.domain.artifacts import Artifact, Candidate
-from bot.domain.evidence import POLICY, VERIFY, judge_run
+from bot.domain.evidence import POLICY, PROOF, REPRODUCE, VERIFY, judge_run
 from bot.domain.foreign_text import clean_log, one_line
 from bot.domain.inputs import Manifest
 from bot.domain.lifecycles import Verdict
+from bot.domain.proof.findings import Findings, Outcome
 from bot.domain.records import Attempt, Verification
 from bot.domain.runs import Run, Setup
+from bot.domain.wording import proof as wording
 from bot.ports import Job, Remote, SetupFailedError, Workspace
+from bot.services.prover import Prover
+from bot.services.trials import Trials
 from bot.services.workshop import Workshop
 
 OUTPUT_CHARACTERS = 16_000
@@ -54,6 +59,7 @@ class Verifier:
     def __init__(self, workshop: Workshop, attempt: Attempt, manifest: Manifest) -> None:
         self._shop = workshop
         self._attempt = attempt
+        self._manifest = manifest
         self._config = config = manifest.config
         self.setup = Setup(
             config.setup,
@@ -72,11 +78,47 @@ class Verifier:
         return self._record(candidate.artifact, POLICY, gate.VERSION, "jobcard", result)
 
     async def judge(self, remote: Remote, artifact: Artifact) -> Judgement:
-        if not self._config.verify:
-            return Judgement(Verdict.PASS)
-        result = await self._verify(remote, artifact)
-        output = "" if result.verdict is Verdict.PASS else result.output
+        verified = [await self._verify(remote, artifact)] if self._config.verify else []
+        for each in verified:
+            if each.verdict is not Verdict.PASS:
+                return Judgement(each.verdict, each.summary, each.output, (each,))
+        findings, proof = await self._try_tests(remote, artifact, PROOF, Prover.prove)
+        if self._config.proof.required and proof.verdict is not Verdict.PASS:
+            summary = f"a proof of the fix is required, but {proof.summary}"
+            output = wording.rejection(findings, proof.output)
+            return Judgement(proof.verdict, summary, output, (*verified, proof))
+        has_news = findings.outcome is not Outcome.NO_TEST_CHANGED or findings.flags
+        summary = verified[0].summary if verified else ""
+        return Judgement(Verdict.PASS, summary, "", (*verified, *([proof] if has_news else [])))
+
+    async def confirm_failure(self, remote: Remote, artifact: Artifact) -> Judgement:
+        """Passes when the artifact changes only tests, and they fail for a reason of their own."""
+        findings, result = await self._try_tests(remote, artifact, REPRODUCE, Prover.reproduce)
+        is_confirmed = result.verdict is Verdict.PASS
+        output = "" if is_confirmed else wording.rejection(findings, result.output)
         return Judgement(result.verdict, result.summary, output, (result,))
+
+    async def _try_tests(
+        self,
+        remote: Remote,
+        artifact: Artifact,
+        verifier: str,
+        question: Callable[[Prover], Awaitable[Findings]],
+    ) -> tuple[Findings, Verification]:
+        config = self._config
+        trials = Trials(self._shop, config, self.setup, remote)
+        prover = Prover(self._shop.git, trials, self._manifest, remote, artifact)
+        findings = await question(prover)
+        self.refused_hosts += trials.refused_hosts
+        output = prover.output(OUTPUT_CHARACTERS)
+        result = Result(findings.outcome.verdict, wording.summary(findings), output)
+        version = identities.digest(config.setup, trials.commands, config.proof.model_dump())
+        environment = self._environment(trials.enforcement) if output else "jobcard"
+        record = self._record(artifact, verifier, version, environment, result)
+        return findings, replace(record, findings=findings.model_dump(mode="json"))
+
+    def _environment(self, enforcement: str) -> str:
+        return "; ".join(filter(None, (self._shop.workspaces.environment, enforcement)))
 
     async def _verify(self, remote: Remote, artifact: Artifact) -> Verification:
         workspaces = self._shop.workspaces
@@ -90,7 +132,7 @@ class Verifier:
             result = result_of_setup(error)
             result = replace(result, summary=f"with the changed dependencies, {result.summary}")
         version = identities.digest(self._config.setup, self._config.verify)
-        environment = "; ".join(filter(None, (workspaces.environment, result.enforcement)))
+        environment = self._environment(result.enforcement)
         return self._record(artifact, VERIFY, version, environment, result)
 
     async def _run_commands(self, workspace: Workspace) -> Result:

@@ -7,7 +7,7 @@ from typing import Literal
 from bot.domain.artifacts import Artifact
 
 MAX_FILES = 10_000
-MAX_FILE_BYTES = 1024 * 1024
+MAX_FILE_BYTES = 2 * 1024 * 1024
 MAX_READ_BYTES = 16 * 1024 * 1024
 
 
