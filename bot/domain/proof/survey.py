@@ -59,7 +59,8 @@ class Survey:
 
 def _is_in(case: Case, path: PurePosixPath, scope: str) -> bool:
     words = _WORD.findall(f"{case.group} {case.file}")
-    if scope and scope not in (words if path.suffix == ".py" else case.title):
+    around = " ".join(words) if path.suffix == ".py" else f"{case.group} {case.name}"
+    if scope and f" {scope} " not in f" {around} ":
         return False
     if path.suffix not in _NAMED_BY_FILE:
         return not case.file or PurePosixPath(case.file).name == path.name
