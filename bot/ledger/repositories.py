@@ -36,3 +36,13 @@ async def sweep_marks(tx: Transaction) -> dict[Installed, float | None]:
 async def mark_swept(tx: Transaction, repository_id: int, swept_to: float) -> None:
     this = repositories.c.repository_id == repository_id
     await tx.execute(update(repositories).where(this).values(swept_to=swept_to))
+
+
+async def is_welcomed(tx: Transaction, repository_id: int) -> bool:
+    this = repositories.c.repository_id == repository_id
+    return (await tx.execute(select(repositories.c.welcomed_at).where(this))).scalar() is not None
+
+
+async def mark_welcomed(tx: Transaction, repository_id: int) -> None:
+    this = repositories.c.repository_id == repository_id
+    await tx.execute(update(repositories).where(this).values(welcomed_at=tx.now))
