@@ -218,6 +218,35 @@ def restore(
     _run(backups.restore(file, as_json))
 
 
+@app.command()
+def doctor(as_json: AsJson = False) -> None:
+    """Check the App, ledger, sandbox, agent and model, and say what to mend."""
+    from bot.cli import doctor
+
+    _run(doctor.doctor(as_json))
+
+
+@app.command()
+def init(
+    directory: Annotated[
+        Path, typer.Argument(exists=True, file_okay=False, help="Anywhere in the repository.")
+    ] = Path(),
+    only_print: Annotated[bool, typer.Option("--print", help="Print it; write nothing.")] = False,
+) -> None:
+    """Propose .github/jobcard.yml for the repository at hand."""
+    from bot.cli import init
+
+    _run(init.init(directory, only_print))
+
+
+@config_app.command("schema")
+def print_schema() -> None:
+    """Print the configuration's JSON Schema, for editors."""
+    from bot.domain.config_schema import schema_text
+
+    typer.echo(schema_text())
+
+
 @config_app.command("check")
 def check_config(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], as_json: AsJson = False

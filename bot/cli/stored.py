@@ -41,8 +41,12 @@ def write(path: Path, values: Mapping[str, str]) -> None:
 
 def environment() -> dict[str, str]:
     """The variables that are set, by the names of their settings."""
-    given = {name.lower(): value for name, value in os.environ.items() if value}
-    return {n.removeprefix("jobcard_"): v for n, v in given.items() if n.startswith("jobcard_")}
+    given = {
+        name.lower().removeprefix("jobcard_"): value
+        for name, value in os.environ.items()
+        if value and name.lower().startswith("jobcard_")
+    }
+    return {"agent": "command", **given} if "agent_command" in given else given
 
 
 def beneath_environment(data_dir: Path, wanted: Collection[str]) -> dict[str, str]:
@@ -50,8 +54,6 @@ def beneath_environment(data_dir: Path, wanted: Collection[str]) -> dict[str, st
     # Commands that only open the ledger work even when the file is damaged.
     kept = read(data_dir / SETTINGS_FILE) if "agent" in wanted else {}
     given = environment()
-    if "agent_command" in given:
-        given.setdefault("agent", "command")
     hidden = set(given)
     if "private_key_file" in given:
         hidden.add("private_key")
@@ -62,6 +64,12 @@ def beneath_environment(data_dir: Path, wanted: Collection[str]) -> dict[str, st
     if given.get("model_url") not in (None, kept.get("model_url")):
         hidden.add("model_key")
     return {name: value for name, value in kept.items() if name in wanted and name not in hidden}
+
+
+def names_an_app(data_dir: Path) -> bool:
+    """Even in part: half an App is a mistake to report, and no reason to register another."""
+    given = read(data_dir / SETTINGS_FILE).keys() | environment().keys()
+    return not given.isdisjoint([*APP, "private_key_file"])
 
 
 def _flush(path: Path) -> None:
