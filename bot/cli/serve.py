@@ -1,20 +1,38 @@
 """`jobcard serve`."""
 
+from contextlib import ExitStack
+
 import structlog
 
+from bot.cli.operator import how_to_sign_in
 from bot.cli.process import configure_logging, stop_signal
 from bot.cli.roles import Role
-from bot.cli.settings import Settings, load
-from bot.cli.wiring import running
+from bot.cli.serve_setup import needs_setup, set_up, wait_for_setup
+from bot.cli.settings import LedgerSettings, ServerSettings, Settings, load
+from bot.cli.wiring import bind, running
 
 log = structlog.get_logger()
 
 
 async def serve(role: Role) -> None:
-    settings = load(Settings)
     configure_logging()
     stop = stop_signal()
-    async with running(settings, role) as app:
-        log.info("ready", role=role.value, **({"webhook": f"{app.url}/webhook"} if app.url else {}))
-        await stop.wait()
-        log.info("handing over")
+    folder, listener = load(LedgerSettings).data_dir, None
+    with ExitStack() as stack:
+        if needs_setup(folder):
+            server = load(ServerSettings)
+            if role is Role.WORKER:
+                await wait_for_setup(folder, stop)
+            else:
+                listener = stack.enter_context(bind(server))
+                await set_up(server, listener, stop)
+        if stop.is_set():
+            return
+        settings = load(Settings)
+        async with running(settings, role, listener) as app:
+            webhook = {"webhook": f"{app.url}/webhook"} if app.url else {}
+            if app.url:
+                log.info(how_to_sign_in(settings, settings.public_url or app.url))
+            log.info("ready", role=role.value, **webhook)
+            await stop.wait()
+            log.info("handing over")
