@@ -13,7 +13,7 @@ from adapters.attestations.envelopes import seal
 from adapters.attestations.statements import Commit, GitDigest
 from bot.domain.artifacts import Artifact
 from bot.domain.inputs import Manifest
-from bot.domain.records import Attempt, Verification
+from bot.domain.records import NO_AGENT, Attempt, Verification
 
 # The agent names the model in its requests, and a local server's name for one can be a path.
 _MODEL_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:@/-]{0,79}")
@@ -39,6 +39,7 @@ class SigningAttestor:
         sources = {
             "base": artifact.base,
             "merged": artifact.merged,
+            "carried": manifest.carries.source if manifest.carries else None,
             "default branch": manifest.default_commit,
         }
         definition = statements.Definition(
@@ -79,14 +80,14 @@ def _asked(repository: str, manifest: Manifest) -> statements.Asked:
 
 
 def _made(attempt: Attempt, manifest: Manifest, models: Sequence[str]) -> statements.Made:
-    adopted = manifest.adopts is not None
     names = [each if _MODEL_NAME.fullmatch(each) else f"sha256:{_sha256(each)}" for each in models]
     return statements.Made(
         work_id=attempt.work_id,
         attempt_number=attempt.number,
-        adopted=adopted,
-        agent=None if adopted else attempt.agent,
-        models=[] if adopted else names[:_LISTED_MODELS],
+        purpose=manifest.purpose.value,
+        agent=None if attempt.agent == NO_AGENT else attempt.agent,
+        # An adopted commit may be a person's, whatever was called before it.
+        models=[] if manifest.adopts else names[:_LISTED_MODELS],
     )
 
 

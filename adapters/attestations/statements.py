@@ -36,8 +36,8 @@ class Asked(_Part):
 class Made(_Part):
     work_id: str
     attempt_number: int
-    # Found on the branch and only verified, so nothing is said of who wrote it.
-    adopted: bool
+    purpose: str
+    # None: the commit was found on the branch, or carried over with no conflict.
     agent: str | None = None
     models: list[str]
 

@@ -121,8 +121,9 @@ def _as_text(statement: Statement, key_id: str) -> str:
             each.name.capitalize(): each.digest.git_commit
             for each in definition.resolved_dependencies
         },
-        "Agent": made.agent or "none: the commit was found on the branch",
-        "Models": ", ".join(made.models) or "none called",
+        "Purpose": made.purpose,
+        "Agent": made.agent or "none ran",
+        "Models": ", ".join(made.models) or "none",
         "Verdicts": ", ".join(f"{e.name}: {e.annotations.verdict}" for e in verdicts) or "none",
         "Key": key_id,
     }

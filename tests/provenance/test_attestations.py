@@ -16,9 +16,9 @@ from bot.cli.attestations import signing_key, verify
 from bot.cli.errors import UsageError
 from bot.domain.artifacts import Artifact
 from bot.domain.config import Config
-from bot.domain.inputs import Manifest, Task
+from bot.domain.inputs import Carry, Manifest, Purpose, Task
 from bot.domain.lifecycles import AttemptState
-from bot.domain.records import Attempt
+from bot.domain.records import NO_AGENT, Attempt
 
 KEY, OTHER_KEY = Ed25519PrivateKey.generate(), Ed25519PrivateKey.generate()
 COMMIT, TREE, BASE, UPSTREAM = (digit * 40 for digit in "abcd")
@@ -26,10 +26,10 @@ MANIFEST = Manifest(7, BASE, Task("Title", "Text", is_from_outsider=False), Conf
 ATTEMPT = Attempt("a1", "w1", 1, 1, "ask", "i1", "host-1", "codex", AttemptState.VERIFYING, 0)
 
 
-def attest(key=KEY, manifest=MANIFEST, models=()):
+def attest(key=KEY, manifest=MANIFEST, models=(), attempt=ATTEMPT):
     artifact = Artifact(COMMIT, TREE, BASE, b"", merged=UPSTREAM)
     attestor = SigningAttestor(key, "github.com", "12")
-    return attestor.attest("demo/project", ATTEMPT, manifest, artifact, [], models)
+    return attestor.attest("demo/project", attempt, manifest, artifact, [], models)
 
 
 def payload_of(envelope):
@@ -86,20 +86,23 @@ def test_a_key_file_takes_the_derived_keys_place(tmp_path, app_key):
     assert signing_key(file, None).public_key() == KEY.public_key()
 
 
-def test_it_names_both_parents_and_the_models_but_no_path():
-    definition = definition_in(attest(models=["vendor/model-1.5", "/srv/models/own.gguf"]))
+def test_it_names_every_source_and_the_models_but_no_path():
+    manifest = MANIFEST.but(carries=Carry(source="e" * 40, since=BASE))
+    models = ["vendor/model-1.5", "/srv/models/own.gguf"]
+    definition = definition_in(attest(manifest=manifest, models=models))
 
     sources = {e["name"]: e["digest"]["gitCommit"] for e in definition["resolvedDependencies"]}
-    assert sources == {"base": BASE, "merged": UPSTREAM}
+    assert sources == {"base": BASE, "merged": UPSTREAM, "carried": "e" * 40}
     named, hashed = definition["internalParameters"]["models"]
     assert (named, hashed[:7]) == ("vendor/model-1.5", "sha256:")
 
 
 def test_a_commit_that_was_found_on_the_branch_is_credited_to_no_agent():
-    envelope = attest(manifest=replace(MANIFEST, adopts=COMMIT), models=["model"])
+    manifest = MANIFEST.but(adopts=COMMIT, purpose=Purpose.ADOPT)
+    envelope = attest(manifest=manifest, models=["model"], attempt=replace(ATTEMPT, agent=NO_AGENT))
 
     made = definition_in(envelope)["internalParameters"]
-    assert (made["adopted"], made.get("agent"), made["models"]) == (True, None, [])
+    assert (made["purpose"], made.get("agent"), made["models"]) == ("adopt", None, [])
 
 
 async def test_after_a_rotation_either_key_will_do(check, capsys):
