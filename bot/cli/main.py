@@ -19,6 +19,8 @@ app = typer.Typer(
 )
 config_app = typer.Typer(help="Work with .github/jobcard.yml.", no_args_is_help=True)
 app.add_typer(config_app, name="config")
+attestation_app = typer.Typer(help="Work with signed attestations.", no_args_is_help=True)
+app.add_typer(attestation_app, name="attestation")
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 IssueName = Annotated[str, typer.Argument(metavar="OWNER/REPO#N")]
@@ -245,6 +247,39 @@ def print_schema() -> None:
     from bot.domain.config_schema import schema_text
 
     typer.echo(schema_text())
+
+
+@attestation_app.command("key")
+def attestation_key(as_json: AsJson = False) -> None:
+    """Print the public key that verifies this App's attestations."""
+    from bot.cli import attestations
+
+    _run(attestations.key(as_json))
+
+
+@attestation_app.command("show")
+def show_attestation(
+    issue: IssueName,
+    kind: Kind = None,
+    commit: Annotated[str | None, typer.Option(help="Default: the latest accepted.")] = None,
+) -> None:
+    """Print the attestation of a commit made for an issue, as JSON."""
+    from bot.cli import attestations
+
+    _run(attestations.show(issue, kind, commit))
+
+
+@attestation_app.command("verify")
+def verify_attestation(
+    file: Path,
+    key: Annotated[list[Path], typer.Option(help="A public key's file. May be repeated.")],
+    commit: Annotated[str | None, typer.Option(help="The commit that it must be about.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check an attestation offline, with no settings."""
+    from bot.cli import attestations
+
+    _run(attestations.verify(file, key, commit, as_json))
 
 
 @config_app.command("check")

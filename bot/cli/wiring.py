@@ -26,6 +26,7 @@ from adapters.sandbox.workspaces import SandboxWorkspaces
 from bot.cli.errors import UsageError
 from bot.cli.operator import operator_token
 from bot.cli.process_log import withhold
+from bot.cli.provenance import with_provenance
 from bot.cli.roles import Role
 from bot.cli.settings import AgentSettings, ServerSettings, Settings
 from bot.cli.storage import data_dir, open_ledger
@@ -175,6 +176,7 @@ async def running(
         services: list[tuple[Service[Any], int]] = []
         url = None
         if workshop:
+            workshop = with_provenance(workshop, settings, key, host, mirrors)
             services.append((Worker(ledger, host, workshop, lease, name), settings.workers))
         if role is not Role.WORKER:
             listener = stack.enter_context(listener or bind(settings))

@@ -22,6 +22,7 @@ async def test_every_command_refuses_a_ledger_from_a_newer_release(command, tmp_
     arguments = {
         **{name: [] for name in ("status", "migrate", "pause", "resume")},
         "approve": [ISSUE, "abcdef0"],
+        "attestation": ["show", ISSUE],
         "backup": [tmp_path / "new"],
         "restore": [tmp_path / "old"],
     }
