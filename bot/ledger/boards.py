@@ -1,6 +1,6 @@
 """The dashboard's lists. Each reads one page along an index, within the reader's repositories."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,7 +43,10 @@ async def page(
     """Live work has the longest wait first, and ended work the latest ending."""
     is_ended = all(reason.state.is_terminal for reason in reasons)
     order = [column.desc() if is_ended else column.asc() for column in _PLACE]
-    ids = select(work.c.work_id).where(within(scope, work.c.repository_id), _has(reasons))
+    # Nearly all work has ended, so it is best found by time. A bound on it tells SQLite so.
+    by_time = work.c.reason.in_(sorted(reasons)) & (work.c.since > 0)
+    wanted = by_time if is_ended else _has(reasons)
+    ids = select(work.c.work_id).where(within(scope, work.c.repository_id), wanted)
     if after:
         ids = ids.where(after > _CURSOR if is_ended else after < _CURSOR)
     chosen = work.c.work_id.in_(ids.order_by(*order).limit(size).correlate(None))
@@ -58,8 +61,10 @@ async def count(tx: Transaction, scope: Scope, reasons: Collection[Reason]) -> i
     return number
 
 
-async def places(tx: Transaction) -> dict[str, int]:
-    """The head of the one line that all repositories share, by work id."""
+async def places(tx: Transaction, items: Iterable[Item]) -> dict[str, int]:
+    """The head of the line that all repositories share, if any of the items may be in it."""
+    if not any(item.work.state is WorkState.ELIGIBLE for item in items):
+        return {}
     line = select(work.c.work_id).where(
         work.c.state == WorkState.ELIGIBLE, work.c.not_before <= tx.now
     )

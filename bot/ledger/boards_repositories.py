@@ -9,6 +9,7 @@ from bot.domain.records import Event, Installed
 from bot.ledger.boards import Scope, within
 from bot.ledger.database import Transaction
 from bot.ledger.rows import from_row
+from bot.ledger.switches import NO_ISSUE
 from bot.ledger.tables import events, repositories
 
 
@@ -26,10 +27,10 @@ async def page(tx: Transaction, scope: Scope, skipped: int, size: int) -> list[I
 async def pause_log(
     tx: Transaction, repository_ids: Collection[int], size: int
 ) -> list[tuple[int, Logged]]:
-    """The latest first. A pause belongs to no issue, so it is logged under number 0."""
+    """The latest first."""
     lines = select(events).where(
         events.c.repository_id.in_(repository_ids),
-        events.c.issue_number == 0,
+        events.c.issue_number == NO_ISSUE,
         events.c.kind == "pause",
     )
     # Sorted here: asked for that order, a database may walk the whole log to find these few.

@@ -22,6 +22,7 @@ from bot.domain.records import IssueKey, Snapshot
 from bot.ledger import events, issues, snapshots, works
 from bot.ledger.database import Ledger
 from lab.demo import project
+from lab.demo.dashboard import show_dashboard
 from lab.demo.narrator import Narrator
 from lab.github import StandIn
 from lab.install import REPOSITORY, create_repository, install
@@ -31,7 +32,9 @@ _POLL_SECONDS = 0.05
 _MOVING = (WorkState.ACCEPTED, WorkState.ELIGIBLE, WorkState.OWNED)
 
 
-async def run_demo(source: Path | None, task: str | None, as_json: bool) -> None:
+async def run_demo(
+    source: Path | None, task: str | None, as_json: bool, with_dashboard: bool = False
+) -> None:
     configure_logging(logging.WARNING)
     narrator = Narrator(Console(stderr=as_json, highlight=False))
     with tempfile.TemporaryDirectory(prefix="jobcard-demo-") as name:
@@ -40,14 +43,16 @@ async def run_demo(source: Path | None, task: str | None, as_json: bool) -> None
         await install(github, source or create_repository(root / "project", project.FILES))
         async with (
             github.listening(),
-            running(_settings(github, root, is_scripted=not source), Role.ALL) as app,
+            running(settings := _settings(github, root, is_scripted=not source), Role.ALL) as app,
         ):
             github.webhook_url = f"{app.url}/webhook"
             demo = _Demo(github, app.ledger, narrator)
             await (demo.play_task(task) if task else demo.play_story())
             result = await demo.finish(show=not as_json)
-    if as_json:
-        print(json.dumps(result))
+            if as_json:
+                print(json.dumps(result), flush=True)
+            if with_dashboard:
+                await show_dashboard(settings, app)
     if not result["pull_requests"]:
         raise UsageError(f"the work ended with no pull request: {result['reason']}")
 

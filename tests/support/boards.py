@@ -1,11 +1,15 @@
-"""A dashboard on a ledger, a person's browser for it, and records to fill the ledger with."""
+"""A web process on a ledger, a browser without JavaScript, and records for it to show."""
 
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
+from html.parser import HTMLParser
 
+from aiohttp import ClientSession, CookieJar
 from aiohttp.test_utils import TestServer
+from pydantic import SecretStr
 
+from adapters.github.transport import HttpTransport
 from bot.cli.settings import Settings
-from bot.cli.wiring import make_rules
+from bot.cli.wiring import _make_app, make_rules
 from bot.domain import identities
 from bot.domain.config import Config
 from bot.domain.inputs import Manifest, Task
@@ -13,20 +17,117 @@ from bot.domain.lifecycles import Reason
 from bot.domain.records import IssueKey, Work, work_event
 from bot.ledger import events, issues, tables, works
 from bot.ledger.rows import to_row
-from bot.web.app import build_app
-from bot.web.dashboard.app import add_dashboard
-from bot.web.dashboard.site import Site
+from bot.web.metrics import Metrics
+from lab.people import Person
 
 TOKEN = "the-operator-token-of-these-tests"
+AS_OPERATOR = {"Authorization": f"Bearer {TOKEN}"}
 
 
 @asynccontextmanager
-async def dashboard(ledger, sign_in=None, token=TOKEN, public_url=None):
-    """One web process."""
-    app, rules = build_app(ledger, "secret"), make_rules(Settings.model_construct())
-    add_dashboard(app, Site(ledger, rules, token, "https://github.example", sign_in, public_url))
-    async with TestServer(app) as server:
+async def dashboard(ledger, github=None, token=TOKEN, **values):
+    """All the routes of `jobcard serve`. It shares only the ledger with another."""
+    if github:
+        values["github_api_url"], values["client_id"] = github.api_url, github.app.client_id
+        values["client_secret"] = SecretStr(github.app.client_secret)
+    secrets = {"webhook_secret": SecretStr("secret"), "operator_token": SecretStr(token)}
+    settings, transport = Settings.model_construct(**secrets, **values), HttpTransport()
+    app = _make_app(settings, ledger, make_rules(settings), Metrics(), transport)
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(transport.close)
+        server = await stack.enter_async_context(TestServer(app))
+        if github:
+            github.app.callback_urls.append(str(server.make_url("/signin/callback")))
         yield server
+
+
+class Page(HTMLParser):
+    """A reply, as a browser would take it apart."""
+
+    def __init__(self, reply, source):
+        super().__init__()
+        self.status, self.headers, self.url = reply.status, reply.headers, reply.url
+        self.source, self.text = source, ""
+        self.elements, self.links, self.forms = [], {}, {}
+        self.feed(source)
+        self.text = " ".join(self.text.split())
+
+    def handle_starttag(self, tag, pairs):
+        attributes = dict(pairs)
+        self.elements.append((tag, attributes))
+        if tag == "form":
+            self._form = attributes["action"], {}
+        elif tag == "input":
+            self._form[1][attributes["name"]] = attributes.get("value", "")
+        elif tag in ("a", "button"):
+            self._opened = len(self.text), attributes
+
+    def handle_endtag(self, tag):
+        if tag in ("a", "button"):
+            start, attributes = self._opened
+            label = " ".join(self.text[start:].split())
+            if tag == "a":
+                self.links[label] = attributes["href"]
+            else:
+                self.forms[label] = self._form
+
+    def handle_data(self, data):
+        self.text += data
+
+
+class Browser:
+    def __init__(self, server):
+        self.server, self.page = server, None
+        self.http = ClientSession(cookie_jar=CookieJar(unsafe=True))
+
+    async def __aenter__(self):
+        return self
+
+    async def __aexit__(self, *_):
+        await self.http.close()
+
+    async def send(self, method, path, **options):
+        """Leaves the page on show as it is."""
+        url = self.server.make_url(path) if path.startswith("/") else path
+        async with self.http.request(method, url, **options) as reply:
+            return Page(reply, await reply.text())
+
+    async def open(self, path):
+        self.page = await self.send("GET", path)
+        return self.page
+
+    async def reload(self):
+        return await self.open(self.page.url.path_qs)
+
+    async def follow(self, label):
+        return await self.open(self.page.links[label])
+
+    async def press(self, label, **typed):
+        action, fields = self.page.forms[label]
+        self.page = await self.send("POST", action, data={**fields, **typed})
+        return self.page
+
+    async def api(self, path):
+        async with self.http.get(self.server.make_url(f"/api{path}")) as reply:
+            assert reply.status == 200, await reply.text()
+            return await reply.json()
+
+    async def authorize(self, github, login, path="/"):
+        """Goes as far as GitHub's answer, and returns the way back."""
+        link = (await self.open(path)).links["Sign in with GitHub"]
+        away = await self.send("GET", link, allow_redirects=False)
+        return await Person.at(github, login).sign_in(away.headers["Location"])
+
+    async def sign_in(self, github, login, path="/"):
+        return await self.open(await self.authorize(github, login, path))
+
+    async def sign_in_as_operator(self, token=TOKEN):
+        await self.open("/signin")
+        return await self.press("Sign in as the operator", token=token)
+
+    @property
+    def csrf_token(self):
+        return self.page.forms["Sign out"][1]["csrf"]
 
 
 async def add_work(tx, repository_id, number, reason=Reason.QUEUED, title="A task", **fields):

@@ -6,12 +6,11 @@ from aiohttp import web
 from cachetools import LRUCache
 
 from bot.ledger.boards import Scope
-from bot.ledger.switches import WHOLE_APP, Pause
+from bot.ledger.switches import OPERATOR, WHOLE_APP, Pause
 from bot.web.dashboard import sessions
 from bot.web.dashboard.cookies import SESSION, Cookies
 from bot.web.dashboard.site import Site
 
-OPERATOR = "operator"
 ACCESS_SECONDS = 120
 _REMEMBERED_SESSIONS = 1_000
 
@@ -51,14 +50,16 @@ class Access:
             return Viewer(OPERATOR, None, sessions.csrf_token(secret))
         if session is None or session.login is None:
             return None
+        # A GitHub account may have any name. It must not pass for the operator in the records.
+        name = f"@{session.login}" if session.login.lower() == OPERATOR else session.login
         if is_leaving:
-            return Viewer(session.login, frozenset(), sessions.csrf_token(secret))
+            return Viewer(name, frozenset(), sessions.csrf_token(secret))
         writable = await self._writable(session.credential, tx.now, afresh)
         if writable is None:
             async with site.ledger.transaction() as tx:
                 await sessions.end(tx, secret)
             return None
-        return Viewer(session.login, writable, sessions.csrf_token(secret))
+        return Viewer(name, writable, sessions.csrf_token(secret))
 
     async def _writable(self, token: str, now: float, afresh: bool) -> frozenset[int] | None:
         known = self._known.get(token)

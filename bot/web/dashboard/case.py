@@ -89,9 +89,9 @@ async def asked_item(tx: Transaction, visit: Visit) -> Item:
 
 async def asked_case(tx: Transaction, visit: Visit) -> Case:
     item = await asked_item(tx, visit)
-    work, dossier = item.work, await dossiers.load(tx, item.key)
+    work, dossier = item.work, await dossiers.load(tx, item.key, lock=False)
     around = await surroundings(tx, visit, item.key.repository_id)
-    places = await boards.places(tx)
+    places = await boards.places(tx, [item])
     # The ledger's own snapshot is of the latest round, and this may be an earlier one.
     snapshot = Snapshot(
         key=item.key,

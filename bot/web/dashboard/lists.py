@@ -64,7 +64,7 @@ async def overview(visit: Visit) -> web.Response:
         listings = [
             await _read(tx, around.scope, each, None, _OVERVIEW_ROWS) for each in LISTS.values()
         ]
-        places = await boards.places(tx)
+        places = await boards.places(tx, (item for each in listings for item in each.items))
     return visit.page("overview.html", around=around, listings=listings, places=places, now=tx.now)
 
 
@@ -72,7 +72,7 @@ async def one_list(visit: Visit) -> web.Response:
     async with visit.site.ledger.reading() as tx:
         around = await surroundings(tx, visit)
         listing = await _read(tx, around.scope, _asked_list(visit), _cursor(visit), _PAGE_ROWS)
-        places = await boards.places(tx)
+        places = await boards.places(tx, listing.items)
     if visit.is_for_api:
         items = [describe(item, places, tx.now) for item in listing.items]
         return as_json({"work": items, "next": listing.next_cursor})

@@ -2,11 +2,8 @@
 
 from aiohttp import web
 
-from bot.domain.records import Event, IssueKey
-from bot.ledger import boards_repositories, events, switches
-from bot.ledger.database import Transaction
+from bot.ledger import boards_repositories, switches
 from bot.ledger.switches import WHOLE_APP, Pause
-from bot.web.dashboard.access import OPERATOR
 from bot.web.dashboard.surroundings import permitted, surroundings
 from bot.web.dashboard.visits import RefusalError, Visit, as_json, local_path, redirect
 
@@ -15,7 +12,7 @@ _LOGGED_PAUSES = 10
 
 
 async def listing(visit: Visit) -> web.Response:
-    skipped = visit.number("after") or 0
+    skipped = visit.skipped
     async with visit.site.ledger.reading() as tx:
         around = await surroundings(tx, visit)
         found = await boards_repositories.page(tx, around.scope, skipped, _PAGE_ROWS + 1)
@@ -44,24 +41,13 @@ async def switch(visit: Visit) -> web.Response:
             target = WHOLE_APP
         else:
             raise RefusalError(403, "Only the operator can pause or resume the whole App.")
-        standing = {each.repository_id: each for each in await switches.listing(tx)}.get(target)
-        if standing and not viewer.may_lift(standing) and not is_pausing:
-            raise RefusalError(403, "The operator paused this, and only the operator resumes it.")
-        # The operator's pause takes the place of a maintainer's, which a maintainer could lift.
-        is_outranked = standing and viewer.is_operator and standing.actor != OPERATOR
-        if standing and (is_outranked or not is_pausing):
-            await switches.resume(tx, target)
-            await _log(tx, target, viewer.name, "resumed")
-        if is_pausing and (is_outranked or not standing):
+        if is_pausing:
             await switches.pause(tx, viewer.name, target)
-            await _log(tx, target, viewer.name, "paused")
+        elif not await switches.resume(tx, target, viewer.name):
+            raise RefusalError(403, "The operator paused this, and only the operator resumes it.")
     if visit.is_for_api:
         return as_json({"paused": is_pausing})
     return redirect(local_path(visit.fields.get("next")))
-
-
-async def _log(tx: Transaction, target: int, actor: str, state: str) -> None:
-    await events.append(tx, IssueKey(target, 0), [Event("pause", actor, state)])
 
 
 def _describe(pause: Pause | None) -> dict[str, object] | None:

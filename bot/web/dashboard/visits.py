@@ -89,10 +89,15 @@ class Visit:
     def is_for_api(self) -> bool:
         return is_for_api(self.request)
 
-    def number(self, name: str) -> int | None:
+    @property
+    def skipped(self) -> int:
+        """How many rows came before this page."""
+        return self.number("after", digits=9) or 0
+
+    def number(self, name: str, digits: int = 18) -> int | None:
         text = self.request.query.get(name)
-        if text is not None and not re.fullmatch(r"[0-9]{1,18}", text):
-            raise RefusalError(400, f"“{name}” must be a whole number.")
+        if text is not None and not re.fullmatch(f"[0-9]{{1,{digits}}}", text):
+            raise RefusalError(400, f"“{name}” must be a whole number of at most {digits} digits.")
         return None if text is None else int(text)
 
     def link(self, path: str, **query: object) -> str:

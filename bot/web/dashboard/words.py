@@ -1,5 +1,6 @@
 """How the pages put times, money, states and other people's text."""
 
+import json
 from collections.abc import Callable
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -68,6 +69,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "clock": lambda at: f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M:%S}",
     "dollars": dollars,
     "duration": duration,
+    "json": lambda data: json.dumps(data, indent=2, ensure_ascii=False),
     "line": lambda text, limit=300: one_line(text, limit),
     "markdown": _markdown,
     "moment": moment,

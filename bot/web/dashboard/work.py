@@ -21,18 +21,21 @@ _AUDIT_ROWS = 200
 
 
 async def story(visit: Visit) -> web.Response:
-    async with visit.site.ledger.transaction() as tx:
+    async with visit.site.ledger.reading() as tx:
         case = await asked_case(tx, visit)
         related = await boards.on_same_issue(tx, case.item, _RELATED_ITEMS)
+        places = await boards.places(tx, related)
         order = await orders.asked_about(tx, visit, case.item.key)
     if visit.is_for_api:
         return as_json(_describe(case))
     drawn = timeline.draw(case)
-    return visit.page("work.html", case=case, related=related, order=order, timeline=drawn)
+    return visit.page(
+        "work.html", case=case, related=related, places=places, order=order, timeline=drawn
+    )
 
 
 async def diff(visit: Visit) -> web.Response:
-    async with visit.site.ledger.transaction() as tx:
+    async with visit.site.ledger.reading() as tx:
         case = await asked_case(tx, visit)
         commit = visit.request.query.get("commit") or next(reversed(case.commits), None)
         if commit and commit not in case.commits:
@@ -42,12 +45,12 @@ async def diff(visit: Visit) -> web.Response:
     if visit.is_for_api:
         paths, is_whole = (preview.paths, preview.diff_is_whole) if preview else ((), True)
         return as_json({"commit": commit, "paths": paths, "diff": text, "is_whole": is_whole})
-    part = diffs.part(text, visit.number("after") or 0)
+    part = diffs.part(text, visit.skipped)
     return visit.page("diff.html", case=case, commit=commit, preview=preview, part=part)
 
 
 async def log(visit: Visit) -> web.Response:
-    async with visit.site.ledger.transaction() as tx:
+    async with visit.site.ledger.reading() as tx:
         case = await asked_case(tx, visit)
         numbered, wanted = {each.number: each for each in case.attempts}, visit.number("run")
         if wanted is not None and wanted not in numbered:
@@ -65,7 +68,7 @@ async def log(visit: Visit) -> web.Response:
 
 
 async def audit(visit: Visit) -> web.Response:
-    async with visit.site.ledger.transaction() as tx:
+    async with visit.site.ledger.reading() as tx:
         case = await asked_case(tx, visit)
     broken, unknowns = violations(case.dossier), unobservable_assumptions(case.dossier)
     if visit.is_for_api:
@@ -76,7 +79,7 @@ async def audit(visit: Visit) -> web.Response:
                 "unobservable_assumptions": [asdict(each) for each in unknowns],
             }
         )
-    skipped, lines = visit.number("after") or 0, case.log
+    skipped, lines = visit.skipped, case.log
     return visit.page(
         "audit.html",
         case=case,
