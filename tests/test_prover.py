@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.domain.proof.comparison import MAX_FILE_BYTES
 from bot.domain.proof.junit import MAX_BYTES
 from bot.services.verifier import Verifier
 from tests.support.proofs import PYTEST, Bench
@@ -157,6 +158,17 @@ async def test_a_report_that_is_stale_or_too_large_or_not_a_file_is_not_used(tmp
 
     assert (stale.outcome, stale.is_per_test, stale.detail) == ("shown", False, "")
     assert (large.is_per_test, large.detail) == (False, "the JUnit report is over 16 MiB")
+
+
+async def test_test_data_that_is_too_large_to_examine_is_flagged_as_that(tmp_path):
+    bench = Bench(tmp_path, {"tests/wide": "x" * (MAX_FILE_BYTES + 1), "tests/long": "\n" * 10**6})
+
+    _, findings = await bench.judge({"tests/wide": "", "tests/long": None})
+
+    assert {each.path: each.kind for each in findings.flags} == {
+        "tests/wide": "unread",
+        "tests/long": "unread",
+    }
 
 
 async def test_later_commits_are_proved_against_where_the_branch_left_upstream(shell):

@@ -13,6 +13,7 @@ from bot.domain.proof.comparison import (
     MAX_FILE_BYTES,
     MAX_FILES,
     MAX_READ_BYTES,
+    MAX_READ_LINES,
     Comparison,
     Edit,
     Selection,
@@ -69,11 +70,14 @@ async def _read_texts(git: GitRunner, entries: Sequence[Entry]) -> dict[str, str
             sizes[blob] = size
             room -= size
     batch = await git.run("cat-file", "--batch", stdin="\n".join(sizes).encode())
-    stream, texts = io.BytesIO(batch.stdout), {}
+    stream, texts, room = io.BytesIO(batch.stdout), {}, MAX_READ_LINES
     for blob, size in sizes.items():
         stream.readline()
-        texts[blob] = stream.read(size).decode(errors="backslashreplace")
+        text = stream.read(size).decode(errors="backslashreplace")
         stream.readline()
+        if (lines := len(text.splitlines())) <= room:
+            texts[blob] = text
+            room -= lines
     return texts
 
 

@@ -5,10 +5,14 @@ from types import SimpleNamespace
 import pytest
 from markdown_it import MarkdownIt
 
+from bot.domain.config import Config
+from bot.domain.evidence import Evidence
+from bot.domain.inputs import Manifest, Task
+from bot.domain.lifecycles import Verdict
 from bot.domain.proof.findings import Findings, Flag, Tried
 from bot.domain.proof.junit import MAX_ELEMENTS, UnusableReportError, read_cases
 from bot.domain.proof.trials import Step, Trial
-from bot.domain.wording.proof import account, summary
+from bot.domain.wording.proof import account, row, summary
 
 
 @pytest.mark.parametrize(
@@ -81,3 +85,15 @@ def test_a_go_package_that_does_not_build_stands_for_its_test_files():
 
     assert trial.failure_to_load("calc/sum_test.go").status == "import_error"
     assert trial.failure_to_load("web/page_test.go") is None
+
+
+def test_a_missing_proof_is_explained_and_is_not_enough_where_one_is_required():
+    passed, failed = (SimpleNamespace(verdict=each) for each in (Verdict.PASS, Verdict.FAIL))
+
+    def evidence(verify, **proof):
+        manifest = Manifest(1, "base", Task("", "", False), Config(verify="test", proof=proof))
+        return Evidence(manifest, gate=passed, verify=verify)
+
+    assert row(evidence(passed)) == "not shown: no test was added or changed"
+    assert row(evidence(failed)) == "not shown: an earlier check did not pass"
+    assert not evidence(passed, required=True).is_sufficient

@@ -9,6 +9,7 @@ from bot.domain.artifacts import Artifact
 MAX_FILES = 10_000
 MAX_FILE_BYTES = 2 * 1024 * 1024
 MAX_READ_BYTES = 16 * 1024 * 1024
+MAX_READ_LINES = 500_000
 
 
 @dataclass(frozen=True)

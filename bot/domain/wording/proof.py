@@ -56,7 +56,11 @@ def summary(findings: Findings) -> str:
 
 def row(evidence: Evidence) -> str:
     """The verdict, for the evidence table."""
-    findings = _findings(evidence.proof)
+    if evidence.proof is None:
+        is_accepted = evidence.is_sufficient
+        why = _OUTCOMES[Outcome.NO_TEST_CHANGED] if is_accepted else "an earlier check did not pass"
+        return f"not shown: {why}"
+    findings = Findings.model_validate(evidence.proof.findings)
     shown = "shown" if findings.outcome is Outcome.SHOWN else "not shown"
     flagged = "; **existing tests changed**" if findings.flags else ""
     return f"{shown}: {_headline(findings)}{flagged}"
@@ -68,7 +72,7 @@ def section(evidence: Evidence) -> str:
 
 def account(verification: Verification) -> str:
     """Markdown on a proof or a reproduction."""
-    findings = _findings(verification)
+    findings = Findings.model_validate(verification.findings)
     title = {Outcome.SHOWN: "Fails before, passes after", Outcome.REPRODUCED: "Reproduced"}.get(
         findings.outcome, "Not shown"
     )
@@ -110,12 +114,6 @@ def briefing(config: Config) -> str:
         f"{ask} that fails without the rest of your change and passes with it. Jobcard runs it "
         "both ways, and tells the reviewer of any existing test that you remove, skip or weaken."
     )
-
-
-def _findings(verification: Verification | None) -> Findings:
-    if verification is None:
-        return Findings(outcome=Outcome.NO_TEST_CHANGED)
-    return Findings.model_validate(verification.findings)
 
 
 def _headline(findings: Findings) -> str:
