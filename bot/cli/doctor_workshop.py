@@ -174,4 +174,8 @@ def _problem_and_remedy(error: Exception) -> tuple[str, str]:
     """The adapters' messages say what is wrong, perhaps quoting in brackets, then what to do."""
     text = " ".join(str(error).split())
     parts = re.fullmatch(r"(.*\)\.) (.+)", text) or re.fullmatch(r"(.*?\.) (.+)", text)
-    return (parts[1], parts[2]) if parts else (text, "Put that right, and try again.")
+    problem, remedy = parts.groups() if parts else (text, "")
+    if unset := re.search(r"(JOBCARD_\w+) must", problem):
+        remedy = f"Set {unset[1]}. {remedy}".strip()
+    named = re.search(r"JOBCARD_\w+", problem)
+    return problem, remedy or f"Correct {named[0] if named else 'that'}."

@@ -215,6 +215,7 @@ async def test_only_an_agent_and_a_key_that_work_are_kept(run, tmp_path):
         missing = await problem(agent="mini-swe-agent", model="m", model_key=model.key)
         assert "mini is not on PATH" in missing
         assert "Install it, or name it in “Program”" in missing
+        assert "Set “Model key”" in await problem(agent="codex", model_key=" " * 20)
         assert "401" in await problem(**COMMAND, model="m", model_key="a-wrong-key")
         assert load(Settings).model_key is None
 
