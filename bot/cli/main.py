@@ -55,13 +55,16 @@ def demo(
         typer.Option(exists=True, file_okay=False, help="Use a copy of this git repository."),
     ] = None,
     task: Annotated[str | None, typer.Option(help="What the configured agent is to do.")] = None,
+    dashboard: Annotated[
+        bool, typer.Option("--dashboard", help="Then open the dashboard, until Ctrl-C.")
+    ] = False,
 ) -> None:
     """Run the whole job on a local stand-in for GitHub, with no account or key."""
     if (repo is None) != (not task or not task.strip()):
         _fail("--repo and --task go together")
     from lab.demo.run import run_demo
 
-    _run(run_demo(repo, task, as_json))
+    _run(run_demo(repo, task, as_json, dashboard))
 
 
 @app.command()

@@ -33,7 +33,7 @@ _MOVING = (WorkState.ACCEPTED, WorkState.ELIGIBLE, WorkState.OWNED)
 
 
 async def run_demo(
-    source: Path | None, task: str | None, as_json: bool, with_dashboard: bool = False
+    source: Path | None, task: str | None, as_json: bool, with_dashboard: bool
 ) -> None:
     configure_logging(logging.WARNING)
     narrator = Narrator(Console(stderr=as_json, highlight=False))

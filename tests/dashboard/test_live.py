@@ -1,17 +1,17 @@
 """The script, in Chromium."""
 
-import shutil
 from dataclasses import replace
 
 import pytest
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
 from bot.domain.lifecycles import AttemptState, Reason
 from bot.domain.records import Attempt
 from bot.ledger import tables, transcripts, works
 from bot.ledger.rows import to_row
-from bot.web.dashboard.sessions import SESSION_SECONDS, operator_link
-from tests.support.boards import TOKEN, add_work
+from bot.web.dashboard.sessions import SESSION_SECONDS
+from tests.support.boards import add_work
+from tests.support.chromium import chromium_page
 
 LONG_WORD = "unbroken" * 30
 
@@ -33,12 +33,7 @@ async def test_pages_follow_the_ledger_and_keep_focus_scroll_and_folds(site, clo
         async with site.ledger.transaction() as tx:
             await transcripts.store(tx, "attempt", "".join(f"<b>{n}</b>\n" for n in range(count)))
 
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = await browser.new_page(viewport={"width": 360, "height": 500})
-        complaints = []
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", complaints.append)
+    async with chromium_page(viewport={"width": 360, "height": 500}) as page:
         await page.clock.install()
 
         async def visit(path):
@@ -49,7 +44,11 @@ async def test_pages_follow_the_ledger_and_keep_focus_scroll_and_folds(site, clo
             await page.clock.fast_forward(10_000)
             await expect(page.locator(selector)).to_contain_text(words, timeout=15_000)
 
-        await visit(await operator_link(site.ledger, TOKEN))
+        await visit(f"/?repository={site.ours}")
+        await page.get_by_role("link", name="Sign in with GitHub").click()
+        await page.get_by_role("button", name="Continue as maintainer").click()
+        await expect(page.get_by_text("demo/project only")).to_be_visible()
+        await page.wait_for_load_state()
         link = page.get_by_role("link", name="Task 6")
         await link.focus()
         async with site.ledger.transaction() as tx:
@@ -79,6 +78,5 @@ async def test_pages_follow_the_ledger_and_keep_focus_scroll_and_folds(site, clo
         await until_it_shows("#log", "<b>299</b>")
         assert await log.evaluate("it => it.scrollTop") == 50
 
-        assert complaints == []
         clock.now += SESSION_SECONDS
         await until_it_shows("h1", "Sign in")
