@@ -76,6 +76,8 @@ async def test_config_check_says_where_the_mistake_is(tmp_path):
     code, _, errors = await jobcard("config", "check", file)
     assert code == 1
     assert "line 2: unknown key 'aproval'; did you mean 'approval'?" in errors
+    (problem,) = json.loads((await jobcard("config", "check", file, "--json"))[1])["problems"]
+    assert problem in errors
 
 
 def test_help_imports_nothing_heavy():

@@ -60,6 +60,8 @@ async def write_backup(ledger: Ledger, file: Path) -> dict[str, int]:
             file.touch(mode=0o600, exist_ok=False)
             (scratch / "backup").replace(file)
         _sync_directory(file.parent)
+    except LedgerUnavailableError as error:
+        raise UsageError(f"the backup failed, and {file} was not written: {error}") from error
     except FileExistsError:
         raise is_taken from None
     except OSError as error:

@@ -21,6 +21,7 @@ from bot.domain.records import Event, IssueKey
 
 _WAIT_SECONDS = 5
 _READERS = 3
+_NO_PRIVILEGE = "42501"
 # Frees the locks of a process that froze in the middle of a transaction.
 _IDLE_TRANSACTION_MILLISECONDS = 10_000
 _DATABASE_TIME = text("SELECT CAST(extract(epoch FROM clock_timestamp()) AS float8)")
@@ -110,9 +111,9 @@ class Ledger:
             async with engine.begin() as connection:
                 now = self._clock() if self._clock else await connection.scalar(_DATABASE_TIME)
                 yield Transaction(connection, now)
-        except (IntegrityError, ProgrammingError):
-            raise
         except Exception as error:
+            if _is_our_mistake(error):
+                raise
             # The driver's errors while connecting arrive unwrapped.
             is_drivers = type(error).__module__.startswith("asyncpg")
             if not is_drivers and not isinstance(error, DBAPIError | PoolTimeoutError | OSError):
@@ -123,6 +124,12 @@ class Ledger:
     async def close(self) -> None:
         await self._reader.dispose()
         await self._engine.dispose()
+
+
+def _is_our_mistake(error: Exception) -> bool:
+    if not isinstance(error, IntegrityError | ProgrammingError):
+        return False
+    return getattr(error.orig, "sqlstate", None) != _NO_PRIVILEGE
 
 
 def _engines(address: str | Path) -> tuple[AsyncEngine, AsyncEngine]:

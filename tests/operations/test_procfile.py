@@ -6,6 +6,10 @@ from pathlib import Path
 
 import aiohttp
 
+from bot.domain.hints import Delivery
+from bot.ledger.database import Ledger
+from bot.ledger.schema import migrate
+from bot.services.intake import Intake
 from lab.github import StandIn
 from lab.install import REPOSITORY, app_settings, create_repository
 from lab.people import Person
@@ -28,11 +32,14 @@ async def test_the_procfile_does_the_job_while_the_webhook_secret_changes(tmp_pa
             PYTHONPATH=ROOT,
             PORT=port,
             JOBCARD_HOST="127.0.0.1",
-            JOBCARD_DATA_DIR=tmp_path / "data",
+            JOBCARD_DATA_DIR=tmp_path,
             JOBCARD_AGENT_COMMAND="echo 42 > answer.txt",
             JOBCARD_NEXT_WEBHOOK_SECRET=NEXT_SECRET,
             JOBCARD_OPERATOR_TOKEN=TOKEN,
         )
+        ledger = Ledger(tmp_path / "ledger.db", clock=lambda: 0)
+        await migrate(ledger)
+        assert await Intake(ledger).accept(ancient := Delivery("from 1970", "ping", None))
         honcho = await asyncio.create_subprocess_exec(
             *("honcho", "start", "--env", os.devnull, "--no-colour"),
             cwd=ROOT,
@@ -58,6 +65,8 @@ async def test_the_procfile_does_the_job_while_the_webhook_secret_changes(tmp_pa
             ) as reply:
                 seen = samples(await reply.text())
 
+    assert await Intake(ledger).accept(ancient), "retention has forgotten it"
+    await ledger.close()
     assert seen["signatures_total current"] == 1
     assert min(seen["signatures_total next"], seen["deliveries_total unsigned"]) >= 1
     assert seen["attempts_total accepted success"] == 1

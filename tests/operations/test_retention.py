@@ -2,7 +2,9 @@ import json
 
 from sqlalchemy import select
 
-from bot.ledger import tables
+from bot.domain.lifecycles import Reason
+from bot.domain.records import IssueKey, Work
+from bot.ledger import tables, works
 from bot.services import janitor
 from bot.services.janitor import Janitor
 from tests.support.world import BOT
@@ -77,3 +79,18 @@ async def test_retention_drops_the_bulk_of_old_work_and_nothing_is_redone(
     assert (code, json.loads(audit)["violations"]) == (0, [])
     await world.say(f"/jobcard approve {waiting.attempts[0].artifact_version}", on=1)
     assert len(world.branches) == 1
+
+
+async def test_old_work_is_left_whole_while_its_issue_has_live_work(open_ledger):
+    ledger = await open_ledger()
+
+    async def store(kind, reason):
+        work = Work(kind, kind, 1, "branch", "jobcard", "ask", "maintainer", reason, 0)
+        async with ledger.transaction() as tx:
+            await works.store(tx, IssueKey(1, 1, kind), [work])
+
+    await store("fix", Reason.MERGED)
+    await store("backport:v1", Reason.QUEUED)
+    assert not await Janitor(ledger, retention_days=90).step()
+    await store("backport:v1", Reason.STOPPED)
+    assert await Janitor(ledger, retention_days=90).step()

@@ -1,9 +1,11 @@
 import sqlite3
 from contextlib import closing
 
+from sqlalchemy import make_url, text
 from typer.main import get_command
 
 from bot.cli.main import app
+from bot.ledger.database import Ledger
 from tests.support.processes import jobcard
 
 ISSUE = "demo/project#1"
@@ -41,3 +43,16 @@ async def test_every_command_refuses_a_ledger_from_a_newer_release(command, tmp_
     )
     assert (code, errors[: len(REFUSAL)]) == (1, REFUSAL)
     assert ledger.read_bytes() == before
+
+
+async def test_a_database_user_without_the_right_to_make_tables_is_told_so(command, postgres):
+    url = make_url(postgres.create_database())
+    owner = Ledger(url.render_as_string(hide_password=False))
+    async with owner.transaction() as tx:
+        await tx.execute(text("REVOKE CREATE ON SCHEMA public FROM PUBLIC"))
+        await tx.execute(text("CREATE ROLE guest LOGIN PASSWORD 'guest'"))
+    await owner.close()
+
+    guest = url.set(username="guest", password="guest").render_as_string(hide_password=False)
+    code, _, errors = await command("migrate", database=guest)
+    assert (code, "permission denied for schema public" in errors) == (1, True)
