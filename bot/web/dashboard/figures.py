@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 from statistics import median
 
 from bot.domain.lifecycles import Reason, WorkState
+from bot.domain.observations import Outcome
 from bot.ledger.boards_trends import Judged, Moved
 
 OUTCOMES = [state for state in WorkState if state.is_terminal]
@@ -58,7 +59,7 @@ def tally(
                 figures.waits.append(work.opened_at - work.accepted_at)
     # A commit that failed and then passed has several verdicts. It counts once, at its last.
     commits = {(v.repository_id, v.commit): v.at for v in sorted(judged, key=lambda v: v.at)}
-    flaky = {(each.repository_id, each.commit) for each in judged if each.verdict == "flaky"}
+    flaky = {(each.repository_id, each.commit) for each in judged if each.verdict == Outcome.FLAKY}
     for commit, at in commits.items():
         for figures in counting(at):
             figures.commits += 1

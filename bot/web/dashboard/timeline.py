@@ -16,7 +16,7 @@ _MOST_EVENTS = 600
 _LEAST_WIDTH = 0.6
 _TICKS_APART = 11
 # About what one letter takes of a lane.
-_LETTER_WIDTH = 0.8
+_LETTER_WIDTH = 0.75
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from bot.domain.audit.maps import moment
 from bot.domain.budget import MICRO
 from bot.domain.foreign_text import one_line, visible
 from bot.domain.lifecycles import AttemptState, EffectState, Reason, Verdict, WorkState
+from bot.domain.observations import Outcome
 from bot.domain.wording.reasons import WORDING
 
 # Only what the card's sentences use: no HTML, link or image can come of them.
@@ -21,11 +22,14 @@ _UNITS = (("d", 86_400), ("h", 3_600), ("m", 60), ("s", 1))
 _TONES: dict[str, str] = {
     state: tone
     for tone, states in {
-        "good": (WorkState.COMPLETED, AttemptState.SUCCESS, EffectState.COMMITTED, Verdict.PASS),
-        "bad": (WorkState.FAILED, AttemptState.FLAWED, Verdict.FAIL),
+        "good": (
+            *(WorkState.COMPLETED, AttemptState.SUCCESS),
+            *(EffectState.COMMITTED, Verdict.PASS, Outcome.PASSED),
+        ),
+        "bad": (WorkState.FAILED, AttemptState.FLAWED, Verdict.FAIL, Outcome.FAILED),
         "warn": (
             *(WorkState.BLOCKED, AttemptState.LOST, AttemptState.MANUAL),
-            *(EffectState.REFUSED, EffectState.UNKNOWN, Verdict.INDETERMINATE),
+            *(EffectState.REFUSED, EffectState.UNKNOWN, Verdict.INDETERMINATE, Outcome.FLAKY),
         ),
         "busy": (WorkState.OWNED, EffectState.SENDING, *(s for s in AttemptState if s.is_live)),
     }.items()
