@@ -9,10 +9,10 @@ import random
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import AsyncExitStack
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
-from statistics import median
 
 from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
@@ -41,7 +41,9 @@ REPOSITORIES = 20
 # One in twenty is live, and all of it lies within the plots' 30 days.
 LIVE = (Reason.QUEUED, Reason.REVIEW, Reason.CHECKS, Reason.QUESTION)
 ENDED = (Reason.MERGED, Reason.MERGED, Reason.STOPPED, Reason.ATTEMPTS_EXHAUSTED)
-REQUESTS = 11
+PATHS = ("/", "/work?list=ended", "/work/ID", "/trends")
+BATCH = 1_000
+TURNS = 15
 
 
 class TwoRepositories:
@@ -70,51 +72,53 @@ async def fill(tx, template, numbers):
         await tx.store(table, values, overwrite=False)
 
 
-async def milliseconds(client, path, headers):
-    times = []
-    for _ in range(REQUESTS):
-        start = time.perf_counter()
-        async with client.get(path, headers=headers, allow_redirects=False) as reply:
-            await reply.read()
-        assert reply.status == 200, (path, reply.status)
-        times.append(1000 * (time.perf_counter() - start))
-    return median(times)
-
-
-async def measure(address):
+async def serve(stack, address, size):
+    """A dashboard on a ledger of that size: its client, a maintainer's secret and a work id."""
     ledger = Ledger(address)
+    stack.push_async_callback(ledger.close)
     await migrate(ledger)
     async with ledger.transaction() as tx:
         ids = range(1, REPOSITORIES + 1)
         await repositories.remember(tx, [Installed(n, 1, f"demo/project-{n}") for n in ids])
         _, work = await add_work(tx, 1, 10**6)
         secret = await sessions.start(tx, sessions.Session("maintainer", "token"))
-    readers = {
-        "operator": AS_OPERATOR,
-        "maintainer": {"Cookie": f"jobcard={secret}"},
-    }
-    paths = ("/", "/work?list=ended", f"/work/{work.work_id}", "/trends", "/repositories")
+    for first in range(1, size, BATCH):
+        async with ledger.transaction() as tx:
+            await fill(tx, work, range(first, first + BATCH))
+    async with ledger.transaction() as tx:
+        if tx.is_postgresql:
+            await tx.execute(text("ANALYZE"))  # As autovacuum would have by now.
     app, rules = web.Application(), make_rules(Settings.model_construct())
     add_dashboard(app, Site(ledger, rules, TOKEN, "https://github.example", TwoRepositories()))
-    async with TestClient(TestServer(app)) as client:
-        for filled, size in zip((0, *SIZES), SIZES, strict=False):
-            for first in range(filled, size, 2_000):
-                async with ledger.transaction() as tx:
-                    await fill(tx, work, range(first + 1, first + 2_001))
-            async with ledger.transaction() as tx:
-                if tx.is_postgresql:
-                    await tx.execute(text("ANALYZE"))  # As autovacuum would have by now.
-            for reader, headers in readers.items():
-                cells = [f"{p[:11]} {await milliseconds(client, p, headers):.0f}" for p in paths]
-                print(f"{size:>7,} items, {reader:<10} ms:", " | ".join(cells), flush=True)
-    await ledger.close()
+    return await stack.enter_async_context(TestClient(TestServer(app))), secret, work.work_id
+
+
+async def milliseconds(site, reader, path):
+    client, secret, work_id = site
+    headers = AS_OPERATOR if reader == "operator" else {"Cookie": f"jobcard={secret}"}
+    start = time.perf_counter()
+    reply = await client.get(path.replace("ID", work_id), headers=headers, allow_redirects=False)
+    await reply.read()
+    assert reply.status == 200, (path, reply.status)
+    return 1000 * (time.perf_counter() - start)
+
+
+async def measure(addresses):
+    async with AsyncExitStack() as stack:
+        sites = [await serve(stack, *each) for each in zip(addresses, SIZES, strict=True)]
+        for reader, path in product(("operator", "maintainer"), PATHS):
+            # In turns, and the fastest of each, so that other load on the machine counts little.
+            turns = [[await milliseconds(s, reader, path) for s in sites] for _ in range(TURNS)]
+            fastest = map(min, zip(*turns, strict=True))
+            cells = [f"{ms:4.0f} ms at {size:,}" for ms, size in zip(fastest, SIZES, strict=True)]
+            print(f"{reader:<11}{path:<18}", ", ".join(cells), flush=True)
 
 
 if __name__ == "__main__":
     configure_logging(logging.WARNING)
-    with ExitStack() as stack:
-        if "--postgres" in sys.argv:
-            database = stack.enter_context(Cluster()).create_database()
-        else:
-            database = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "ledger.db"
-        asyncio.run(measure(database))
+    if "--postgres" in sys.argv:
+        with Cluster() as cluster:
+            asyncio.run(measure([cluster.create_database() for _ in SIZES]))
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            asyncio.run(measure([Path(folder, f"{size}.db") for size in SIZES]))
