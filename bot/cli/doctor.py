@@ -13,6 +13,7 @@ from adapters.github import diagnosis
 from adapters.github.transport import HttpTransport
 from bot.cli import stored
 from bot.cli.app_manifest import read_manifest
+from bot.cli.attestations import signing_key
 from bot.cli.doctor_workshop import examine_workshop
 from bot.cli.errors import UsageError
 from bot.cli.process_log import configure_logging
@@ -80,9 +81,15 @@ async def _examine_app(server: ServerSettings) -> tuple[list[Finding], float | N
     transport = HttpTransport()
     try:
         app = diagnosis.Diagnosis(settings.github_api_url, settings.app_id.strip(), key, transport)
-        return await app.examine(read_manifest()), app.skew_seconds
+        findings = await app.examine(read_manifest())
     finally:
         await transport.close()
+    try:
+        signing_key(settings.attestation_key_file, key)
+    except UsageError as error:
+        remedy = "Mend JOBCARD_ATTESTATION_KEY_FILE, or unset it to derive a key from the App's."
+        findings.append(failed("attestations", _sentence(str(error)), remedy))
+    return findings, app.skew_seconds
 
 
 async def _examine_ledger(settings: ServerSettings) -> tuple[list[Finding], float | None]:

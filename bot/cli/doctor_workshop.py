@@ -82,6 +82,8 @@ async def _sandbox(settings: AgentSettings, scratch: Path) -> tuple[Finding, Wor
         problem, remedy = _problem_and_remedy(error)
         if "user namespaces" in remedy:
             remedy = namespace_remedy(Path("/proc/sys")) or remedy
+        elif "data directory" in problem:
+            remedy = "Set JOBCARD_DATA_DIR to a directory that this user owns, on a disk with room."
         return failed("sandbox", problem, remedy), None
     return ok("sandbox", f"It starts: {shop.workspaces.environment}."), shop
 

@@ -93,13 +93,14 @@ async def test_it_finds_every_fault_at_once(examined, tmp_path):
         github=github,
         prepare=with_a_dead_webhook,
         JOBCARD_TOOLCHAINS=tmp_path / "nowhere",
+        JOBCARD_ATTESTATION_KEY_FILE=tmp_path / "nowhere",
         JOBCARD_AGENT="codex",
         JOBCARD_AGENT_PROGRAM=tmp_path / "codex",
         JOBCARD_MODEL_KEY="unused",
         JOBCARD_MODEL_URL=f"http://127.0.0.1:{free_port()}",
     )
 
-    failures = ("permissions", "events", "clock", "migrations", "sandbox", "agent")
+    failures = ("permissions", "events", "attestations", "clock", "migrations", "sandbox", "agent")
     assert amiss == {**dict.fromkeys(failures, "failed"), "webhook": "warning", "model": "skipped"}
     assert findings["permissions"].detail == "The App lacks contents: write."
     assert findings["permissions"].remedy.count("/settings/apps/jobcard/permissions") == 1
