@@ -112,7 +112,7 @@ def namespace_remedy(sysctls: Path) -> str | None:
         return (
             "AppArmor restricts user namespaces. To allow them to bubblewrap alone, as root: "
             "echo 'abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' "
-            ">/etc/apparmor.d/bwrap && apparmor_parser -r /etc/apparmor.d/bwrap"
+            ">/etc/apparmor.d/jobcard && apparmor_parser -r /etc/apparmor.d/jobcard"
         )
     return None
 
