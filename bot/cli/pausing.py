@@ -24,7 +24,9 @@ async def switch(repository: str | None, as_json: bool, *, is_pause: bool) -> No
     ):
         for scope in await _scopes(tx, repository):
             await (
-                switches.pause(tx, "operator", scope) if is_pause else switches.resume(tx, scope)
+                switches.pause(tx, switches.OPERATOR, scope)
+                if is_pause
+                else switches.resume(tx, scope)
             )
         pauses = await in_force(tx)
     print(json.dumps([vars(each) for each in pauses]) if as_json else in_words(pauses))

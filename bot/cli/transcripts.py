@@ -41,7 +41,11 @@ def unseen(shown: str, text: str) -> str:
     if text.startswith(shown):
         return text[len(shown) :]
     _, anchor, rest = text.rpartition(shown[-_ANCHOR_CHARACTERS:])
-    return rest if anchor else _GAP + text
+    if anchor:
+        return rest
+    # Its last line may have been rewritten, having turned out to hold a secret.
+    whole_lines = shown[: shown.rfind("\n") + 1]
+    return _GAP + text if whole_lines == shown else "\n" + unseen(whole_lines, text)
 
 
 class _Printer:
@@ -53,10 +57,10 @@ class _Printer:
     def show(self, attempt: Attempt, text: str | None, *, expects_more: bool) -> None:
         is_first = attempt.attempt_id not in self._shown
         shown = self._shown.get(attempt.attempt_id, "")
-        # A last line that is not whole may yet turn out to hold a secret, and be rewritten.
-        lines = f"{text}\n" if text and not expects_more else (text or "")
-        lines = lines[: lines.rfind("\n") + 1] or shown
-        added, self._shown[attempt.attempt_id] = unseen(shown, lines), lines
+        latest = text or shown
+        added, self._shown[attempt.attempt_id] = unseen(shown, latest), latest
+        if latest and not expects_more:
+            added += "\n"
         if not expects_more:
             self.finished.add(attempt.attempt_id)
         if self._as_json:
@@ -68,7 +72,7 @@ class _Printer:
                 )
             return
         heading = f"=== Run {attempt.number}, {attempt.agent}: {attempt.cause or attempt.state}\n"
-        is_missing = text is None and not expects_more
+        is_missing = text is None and not shown and not expects_more
         body = "(no transcript)\n" if is_missing else added
         ending = heading if not is_first and not expects_more else ""
         print(heading * is_first + body + ending, end="", flush=True)

@@ -91,11 +91,12 @@ async def test_logs_follows_a_run_to_its_end(world, jobcard, monkeypatch):
     assert (whole["cause"], whole["text"]) == ("accepted", "Reading\nWriting\n")
 
 
-def test_following_keeps_its_place_when_a_transcript_loses_its_start():
+def test_following_keeps_its_place_when_a_transcript_loses_its_start_or_its_last_line():
     lines = [f"line {number}\n" for number in range(3_000)]
     shown = "".join(lines[:2_000])
 
     assert unseen(shown, "…" + "".join(lines[1_000:])) == "".join(lines[2_000:])
+    assert unseen(f"{shown}Key: gh", f"{shown}Key: [removed]") == "\nKey: [removed]"
     assert unseen(shown, "".join(lines[2_500:])) == "[…]\n" + "".join(lines[2_500:])
 
 
