@@ -42,6 +42,7 @@ async def test_the_demo_runs_on_a_copy_of_your_repository(tmp_path):
             {"JOBCARD_LEASE_SECONDS": "soon"},
             "JOBCARD_LEASE_SECONDS: Input should be a valid number",
         ),
+        ({"JOBCARD_PUBLIC_URL": "jobcard.example.com"}, "JOBCARD_PUBLIC_URL: it must be"),
         ({"DATABASE_URL": "mysql://a:hunter2@127.0.0.1/b"}, "DATABASE_URL names mysql"),
     ],
 )

@@ -46,6 +46,14 @@ def _check_api_url(url: str) -> str:
     return url.strip()
 
 
+def _check_public_url(url: str) -> str:
+    parts = urlsplit(url := url.strip().rstrip("/"))
+    is_origin = parts.hostname and not (parts.path or parts.query or parts.fragment)
+    if url and not (parts.scheme in ("http", "https") and is_origin):
+        raise ValueError("it must be an address with no path, such as https://HOST")
+    return url
+
+
 def _check_secret(secret: SecretStr) -> SecretStr:
     if not secret.get_secret_value().strip():
         raise ValueError("it is blank")
@@ -131,7 +139,7 @@ class ServerSettings(AgentSettings):
     client_id: str | None = None
     client_secret: SecretStr | None = None
     operator_token: Annotated[SecretStr, Field(min_length=20)] | None = None
-    public_url: str | None = None
+    public_url: Annotated[str, AfterValidator(_check_public_url)] | None = None
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=0, le=65535, validation_alias="PORT")
     workers: int = Field(default=2, ge=1, le=256)

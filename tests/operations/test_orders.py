@@ -74,8 +74,8 @@ async def test_logs_follows_a_run_to_its_end(world, jobcard, monkeypatch):
     async def print_half():
         (attempt,) = (await world.snapshot()).attempts
         async with world.ledger.transaction() as tx:
-            await store(tx, attempt.attempt_id, "Reading\nWri")
-        while await seen.get() != "Reading\nWri":
+            await store(tx, attempt.attempt_id, "Read")
+        while await seen.get() != "Read":
             pass
 
     monkeypatch.setattr(transcripts._Printer, "show", show_and_tell)
