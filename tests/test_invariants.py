@@ -35,14 +35,14 @@ async def live_through(world):
     await world.wait(60, world.process.worker)
     await world.restart()
     worker = world.process.worker
-    verify = Verifier.verify
+    judge = Verifier.judge
 
     async def break_on_the_third(verifier, *rest):
         if verifier._attempt.number == INTERRUPTED + 1:
             raise InfrastructureError("the disk is full")
-        return await verify(verifier, *rest)
+        return await judge(verifier, *rest)
 
-    with patch.object(Verifier, "verify", break_on_the_third):
+    with patch.object(Verifier, "judge", break_on_the_third):
         await world.wait(10)
     world.faults.fail("POST", "*/pulls")
     await world.say(f"/jobcard approve {(await world.snapshot()).work.detail}")
