@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 from bot.domain.artifacts import Artifact, Candidate, Graft, Grafted, Signature, SizeLimits
 from bot.domain.config import BrokenConfig, Config
 from bot.domain.effects import ApiRequest, Receipt
-from bot.domain.inputs import Manifest
+from bot.domain.inputs import Carry, Manifest, Pinned
 from bot.domain.observations import (
     Act,
     Check,
@@ -235,6 +235,23 @@ class RepositoryView(Protocol):
 
     async def comments(self, number: int) -> list[Act]: ...
 
+    async def issues_since(self, since: float) -> list[Issue]:
+        """Issues and pull requests, in any state, that changed since then."""
+
+    async def newest_issues(self) -> list[Issue]:
+        """A few hundred at most, in any state."""
+
+    async def blockers(self, number: int) -> list[int | None]:
+        """The open issues that block it. None for one in another repository."""
+
+    async def pin(self, full_name: str) -> Pinned | None:
+        """Another repository of the installation, at its default branch's head."""
+
+    async def changed_paths(self, number: int) -> list[str]: ...
+
+    async def merged_change(self, number: int) -> Carry | None:
+        """What a merged pull request added to its base, however it was merged."""
+
     async def revisions(self, issue_node_id: str) -> list[Revision]:
         """The issue's body over time, from the original on."""
 
@@ -281,8 +298,8 @@ class RepositoryView(Protocol):
 
     async def has_workflows(self, commit: str) -> bool: ...
 
-    async def labelled_issues(self, label: str, since: float | None) -> list[int]:
-        """Those that changed since then. With no time, all that are open."""
+    async def labelled_issues(self, label: str) -> list[int]:
+        """The open ones, pull requests among them."""
 
     async def threads_with_commands(self, since: float) -> tuple[list[int], bool]:
         """The issues and pull requests with a command since then, and whether any comment came."""

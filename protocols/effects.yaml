@@ -66,6 +66,21 @@ branch_deletion:
   max_failures: 8
   gates_work: false
 
+review:
+  perform: start a pending review with the effect's id in its marker, or find it; then submit it
+  look_up: a submitted review by the App starts with that marker
+  # A review is submitted only once. A start that lands late stays pending, which nobody sees.
+  resend: refused_by_github
+  max_failures: 8
+  gates_work: true
+
+labels:
+  perform: add triage's labels to the issue
+  look_up: the issue's timeline shows each being added
+  resend: idempotent
+  max_failures: 8
+  gates_work: false
+
 comment:
   perform: post the card, or a reply to a command, with the effect's id in its marker
   look_up: a comment by the App starts with that marker

@@ -96,7 +96,7 @@ describe("double", () => {
     bench = Bench(tmp_path, {"calc.js": "exports.double = (n) => n * n;", "old.test.js": namesake})
     loads = 'require("./new");\nconst test = require("node:test");\ntest("loads", () => {});\n'
     files = {"calc.js": "exports.double = (n) => n + n;\n", "new.js": ""}
-    files |= {"-it's a \"$(odd)\" one.test.js": test, "new.test.js": loads}
+    files |= {'-it\'s a "$(odd)" one.test.js': test, "new.test.js": loads}
     command = (
         "node --test --test-reporter=spec --test-reporter-destination=stdout "
         '--test-reporter=junit --test-reporter-destination="$JOBCARD_JUNIT_FILE" "$@" old.test.js'

@@ -164,7 +164,9 @@ def _change(
     else:
         added = new_lines.get((entry.old_id, entry.new_id), content)
     path = readable(entry.path)
-    return Change(path, entry.status, entry.old_mode, entry.new_mode, len(content), added)
+    return Change(
+        path, entry.status, entry.old_mode, entry.new_mode, len(content), added, entry.new_id
+    )
 
 
 async def pack_commit(

@@ -56,7 +56,7 @@ class GitHub:
         return GitHubRepository(self.session(installed), self._configs)
 
     def session(self, installed: Installed) -> Session:
-        credential = partial(self._credential, installed.installation_id, installed.repository_id)
+        credential = partial(self._credential, installed.installation_id)
         return Session(self._api, installed, credential, self._identity)
 
     async def installed(self) -> list[Installed]:

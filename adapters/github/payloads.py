@@ -46,7 +46,7 @@ def login(user: Json | None) -> str:
     return str(user["login"]) if user else GHOST
 
 
-def issue(data: Json) -> Issue:
+def issue(data: Json, bot_login: str) -> Issue:
     names = (each if isinstance(each, str) else each["name"] for each in data["labels"])
     return Issue(
         issue_id=data["id"],
@@ -59,6 +59,12 @@ def issue(data: Json) -> Issue:
         comments=data["comments"],
         updated_at=seconds(data["updated_at"]),
         closed_at=seconds(data["closed_at"]) if data["closed_at"] else None,
+        number=data["number"],
+        created_at=seconds(data["created_at"]),
+        is_pull_request="pull_request" in data,
+        is_by_bot=(data["user"] or {}).get("type") == "Bot",
+        is_ours=login(data["user"]) == bot_login,
+        is_blocked=bool((data.get("issue_dependencies_summary") or {}).get("blocked_by")),
     )
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections import Counter
 from collections.abc import MutableMapping
 
 from adapters.github import payloads
@@ -9,9 +10,9 @@ from adapters.github.api import MovedError
 from adapters.github.credentials import API_PERMISSIONS
 from adapters.github.payloads import GHOST, Json
 from adapters.github.session import Session
-from bot.domain.commands import parse_command
-from bot.domain.config import CONFIG_PATH, MAX_BYTES, BrokenConfig, Config, parse_config
-from bot.domain.markers import checkpoint_of
+from bot.domain.config import CONFIG_PATH, BrokenConfig, Config
+from bot.domain.config_reading import MAX_BYTES, parse_config
+from bot.domain.inputs import Carry, Pinned
 from bot.domain.observations import (
     Act,
     Issue,
@@ -61,7 +62,9 @@ class Reads:
 
     async def repository(self) -> Repository:
         data = await self._github.describe()
-        return Repository(data["full_name"], data["default_branch"], data["archived"])
+        return Repository(
+            data["full_name"], data["default_branch"], data["archived"], data["private"]
+        )
 
     async def issue(self, number: int) -> Issue:
         try:
@@ -75,9 +78,7 @@ class Reads:
             if error.status == 410:
                 raise IssueGoneError("the issue was deleted") from error
             raise
-        if "pull_request" in data:
-            raise IssueGoneError("it is a pull request")
-        return payloads.issue(data)
+        return payloads.issue(data, (await self._github.identity()).login)
 
     async def timeline(self, number: int) -> list[Act]:
         path = "/issues/{number}/timeline{?per_page}"
@@ -224,35 +225,35 @@ class Reads:
                     return base64.b64decode(data["content"]).decode("utf-8-sig", errors="replace")
         return ""
 
-    async def labelled_issues(self, label: str, since: float | None) -> list[int]:
-        listed = await self._github.get_all(
-            "/issues{?labels,state,since,per_page}",
-            # The filter splits on commas, so such a label is matched here instead.
-            labels=None if "," in label else label,
-            state="open" if since is None else "all",
-            since=None if since is None else payloads.timestamp(since),
-        )
-        return [
-            data["number"]
-            for data in listed
-            if "pull_request" not in data and label.casefold() in payloads.issue(data).labels
-        ]
+    async def changed_paths(self, number: int) -> list[str]:
+        listed = await self._github.get_all("/pulls/{number}/files{?per_page}", number=number)
+        return [data["filename"] for data in listed]
 
-    async def threads_with_commands(self, since: float) -> tuple[list[int], bool]:
-        recent = await self._comments_since(since)
-        threads = {act.thread for act in recent if not act.is_by_bot and parse_command(act.text)}
-        return sorted(threads), bool(recent)
+    async def merged_change(self, number: int) -> Carry | None:
+        """GitHub does not say how it was merged. A rebase keeps each commit's message and date."""
+        data = await self._github.find("/pulls/{number}", number=number)
+        if not data or not data["merged_at"] or not (merged := data["merge_commit_sha"]):
+            return None
+        commit = await self._github.get("/git/commits/{sha}", sha=merged)
+        if len(commit["parents"]) > 1 or data["commits"] == 1:
+            return Carry(merged, commit["parents"][0]["sha"])
+        listed = await self._github.get_all("/pulls/{number}/commits{?per_page}", number=number)
+        theirs = Counter(_authorship(each["commit"]) for each in listed)
+        since = commit["parents"][0]["sha"]
+        while theirs[_authorship(commit)] > 0:
+            theirs[_authorship(commit)] -= 1
+            since = commit["parents"][0]["sha"]
+            commit = await self._github.get("/git/commits/{sha}", sha=since)
+        return Carry(merged, since)
 
-    async def issues_with_live_cards(self, since: float) -> list[int]:
-        ours = [act for act in await self._comments_since(since) if act.is_ours]
-        cards = [(act.thread, checkpoint_of(act.text)) for act in ours]
-        return [number for number, card in cards if card and not card.reason.state.is_terminal]
+    async def pin(self, full_name: str) -> Pinned | None:
+        found = await self._github.sibling(full_name)
+        if found is None:
+            return None
+        data, session = found
+        commit = await Reads(session, self._configs).head(data["default_branch"])
+        return Pinned(data["id"], data["full_name"], commit, data["private"]) if commit else None
 
-    async def _comments_since(self, since: float) -> list[Act]:
-        bot_login, here = (await self._github.identity()).login, self._github.repository_id
-        listed = await self._github.get_all(
-            "/issues/comments{?since,per_page}", since=payloads.timestamp(since)
-        )
-        threads = (int(data["issue_url"].rpartition("/")[2]) for data in listed)
-        acts = (payloads.act(*each, bot_login, here) for each in zip(listed, threads, strict=True))
-        return list(filter(None, acts))
+
+def _authorship(commit: Json) -> tuple[str, str]:
+    return commit["message"].strip(), commit["author"]["date"]

@@ -8,6 +8,8 @@ from typing import Any
 from adapters.github.api import Api
 from adapters.github.credentials import (
     API_PERMISSIONS,
+    FETCH_PERMISSIONS,
+    LISTING_PERMISSIONS,
     InstallationCredential,
 )
 from adapters.github.payloads import Json
@@ -26,15 +28,29 @@ class Session:
         self,
         api: Api,
         installed: Installed,
-        credential: Callable[[Mapping[str, str]], InstallationCredential],
+        credential: Callable[[int | None, Mapping[str, str]], InstallationCredential],
         identity: Callable[[], Awaitable[Identity]],
     ) -> None:
         self.api = api
         self.repository_id = installed.repository_id
         self.full_name = installed.full_name
-        self.credential = credential
+        self._credential = credential
         self.identity = identity
         self._permissions: Mapping[str, str] = API_PERMISSIONS
+
+    def credential(self, permissions: Mapping[str, str]) -> InstallationCredential:
+        return self._credential(self.repository_id, permissions)
+
+    async def sibling(self, full_name: str) -> tuple[Json, "Session"] | None:
+        """Another repository of the same installation."""
+        credential = self._credential(None, LISTING_PERMISSIONS)
+        path = "/installation/repositories{?per_page}"
+        for data in await self.api.get_all(credential, path, {}, "repositories"):
+            if data["full_name"].casefold() == full_name.casefold():
+                other = self.using(FETCH_PERMISSIONS)
+                other.repository_id, other.full_name = data["id"], data["full_name"]
+                return data, other
+        return None
 
     def using(self, permissions: Mapping[str, str]) -> "Session":
         other = copy(self)

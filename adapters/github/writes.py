@@ -1,13 +1,12 @@
-"""Each kind of effect: how to perform it, and how to look up whether it happened."""
+"""For each kind of effect, how to perform it."""
 
 from typing import Any
 
-from adapters.github import payloads
-from adapters.github.ci import CiReads
 from adapters.github.credentials import ACTIONS_PERMISSIONS, FETCH_PERMISSIONS, PUSH_PERMISSIONS
-from adapters.github.payloads import login
+from adapters.github.look_ups import COMMENT, INLINE_COMMENT, RUN, THUMBS_UP, LookUps
+from adapters.github.payloads import Json, login
 from bot.domain.effects import (
-    CHECK_NAME,
+    AddLabels,
     ApiRequest,
     CloseDuplicate,
     DeleteDuplicate,
@@ -17,13 +16,13 @@ from bot.domain.effects import (
     OpenPullRequest,
     PostCheck,
     PostComment,
+    PostReview,
     React,
     Receipt,
     ReplyInThread,
     Rerun,
 )
-from bot.domain.markers import effect_of, evidence_marker, marker_of, with_evidence
-from bot.domain.observations import Act
+from bot.domain.markers import effect_of, with_evidence
 from bot.ports import HostUnavailableError, InDoubtError, RefusedError, Remote
 
 _MARK_READY = """
@@ -31,16 +30,20 @@ mutation($id: ID!) {
   markPullRequestReadyForReview(input: {pullRequestId: $id}) { pullRequest { isDraft } }
 }
 """
-_COMMENT = "/issues/comments/{id}"
-_INLINE_COMMENT = "/pulls/comments/{id}"
-_RUN = "/actions/runs/{id}"
-_THUMBS_UP = "+1"
 # Refusals that pass: a new branch or commit that GitHub does not show yet, or a state that the
 # next look will see.
-_PASSING = ("No commits between", '"head"', "No commit found", "is locked", "archived", "suspended")
+_PASSING = (
+    "No commits between",
+    '"head"',
+    "No commit found",
+    "is locked",
+    "one pending review",
+    "archived",
+    "suspended",
+)
 
 
-class GitHubRepository(CiReads):
+class GitHubRepository(LookUps):
     """The whole of `RepositoryView`."""
 
     async def remote(self, *, may_push: bool) -> Remote:
@@ -69,9 +72,9 @@ class GitHubRepository(CiReads):
         match request:
             case OpenPullRequest():
                 return await self._open_pull_request(request)
-            case PostCheck(commit, conclusion, title, summary):
+            case PostCheck(commit, conclusion, title, summary, name):
                 run = {
-                    "name": CHECK_NAME,
+                    "name": name,
                     "head_sha": commit,
                     "external_id": effect_id,
                     "status": "completed",
@@ -84,18 +87,22 @@ class GitHubRepository(CiReads):
             case PostComment(thread, body):
                 reply = await send("POST", "/issues/{n}/comments", {"body": body}, n=thread)
             case EditComment(comment_id, body):
-                reply = await send("PATCH", _COMMENT, {"body": body}, id=comment_id)
+                reply = await send("PATCH", COMMENT, {"body": body}, id=comment_id)
             case React(comment_id):
-                await send("POST", _COMMENT + "/reactions", {"content": _THUMBS_UP}, id=comment_id)
+                await send("POST", COMMENT + "/reactions", {"content": THUMBS_UP}, id=comment_id)
             case ReplyInThread(number, root, body):
                 path = "/pulls/{number}/comments/{root}/replies"
                 reply = await send("POST", path, {"body": body}, number=number, root=root)
             case EditEvidence():
                 await self._edit_evidence(request)
+            case PostReview():
+                reply = await self._post_review(effect_id, request)
+            case AddLabels(number, labels):
+                await send("POST", "/issues/{n}/labels", {"labels": labels}, n=number)
             case Rerun():
                 await self._rerun(request)
             case DeleteDuplicate(comment_id, is_inline):
-                await send("DELETE", _INLINE_COMMENT if is_inline else _COMMENT, id=comment_id)
+                await send("DELETE", INLINE_COMMENT if is_inline else COMMENT, id=comment_id)
             case CloseDuplicate(number):
                 await send("PATCH", "/pulls/{number}", {"state": "closed"}, number=number)
         made: int | None = reply.get("id")
@@ -131,75 +138,31 @@ class GitHubRepository(CiReads):
         if (body := with_evidence(pull_request.body, request.section)) != pull_request.body:
             await self._github.send("PATCH", "/pulls/{n}", {"body": body}, n=request.number)
 
+    async def _post_review(self, effect_id: str, request: PostReview) -> Json:
+        """A submitted review cannot be deleted, but a pending one can be submitted only once."""
+        github, path, number = self._github, "/pulls/{n}/reviews", request.number
+        bot_login, review = (await github.identity()).login, None
+        for each in await github.get_all(path + "{?per_page}", n=number):
+            if login(each["user"]) != bot_login:
+                continue
+            if effect_of(each["body"] or "") == effect_id:
+                review = each if review is None or review["state"] == "PENDING" else review
+            elif each["state"] == "PENDING":
+                await github.send("DELETE", path + "/{id}", n=number, id=each["id"])
+        start = {"commit_id": request.commit, "body": request.body}
+        found: Json = review or await github.send("POST", path, start, n=number)
+        if found["state"] == "PENDING":
+            submission = {"event": "COMMENT", "body": request.body}
+            try:
+                await github.send(
+                    "POST", path + "/{id}/events", submission, n=number, id=found["id"]
+                )
+            except RefusedError as error:
+                # An earlier send may have submitted it just now.
+                raise InDoubtError(str(error)) from error
+        return found
+
     async def _rerun(self, request: Rerun) -> None:
         if not await self._has_rerun(request):
             actions = self._github.using(ACTIONS_PERMISSIONS)
-            await actions.send("POST", _RUN + "/rerun-failed-jobs", {}, id=request.run_id)
-
-    async def _has_rerun(self, request: Rerun) -> bool:
-        run = await self._github.using(ACTIONS_PERMISSIONS).get(_RUN, id=request.run_id)
-        return payloads.workflow_run(run).attempt > request.attempt
-
-    async def look_up(self, effect_id: str, request: ApiRequest) -> Receipt | None:
-        try:
-            found = await self._find(effect_id, request)
-        except RefusedError as error:
-            # What it was to be attached to is gone, or does not show yet.
-            if error.status not in (404, 410):
-                raise
-            return None
-        return Receipt("found by look-up", found[0]) if found else None
-
-    async def _find(self, effect_id: str, request: ApiRequest) -> list[int]:
-        match request:
-            case OpenPullRequest(branch):
-                found = [each.number for each in await self.pull_requests(branch)]
-            case PostCheck(commit):
-                found = [run["id"] for run in await self._own_runs(commit, effect_id)]
-            case MarkReady(number):
-                pull_request = await self.pull_request(number)
-                found = [number] if pull_request and not pull_request.is_draft else []
-            case PostComment(thread):
-                found = _marked(await self.comments(thread), effect_id)
-            case EditComment(comment_id, body):
-                comment = await self._github.find(_COMMENT, id=comment_id)
-                is_shown = comment and marker_of(comment["body"]) == marker_of(body)
-                found = [comment_id] if is_shown else []
-            case React(comment_id):
-                found = [comment_id] if await self._has_reacted(comment_id) else []
-            case ReplyInThread(number):
-                found = _marked(await self.review_comments(number), effect_id)
-            case EditEvidence(number, section):
-                pull_request = await self.pull_request(number)
-                shown = evidence_marker(pull_request.body) if pull_request else None
-                found = [number] if shown == evidence_marker(section) else []
-            case Rerun(run_id):
-                found = [run_id] if await self._has_rerun(request) else []
-            case DeleteDuplicate(comment_id, is_inline):
-                path = _INLINE_COMMENT if is_inline else _COMMENT
-                found = [] if await self._github.find(path, id=comment_id) else [comment_id]
-            case CloseDuplicate(number):
-                pull_request = await self.pull_request(number)
-                found = [number] if pull_request and pull_request.state != "open" else []
-        return found
-
-    async def _own_runs(self, commit: str, effect_id: str) -> list[Any]:
-        runs = await self._github.get_all(
-            "/commits/{commit}/check-runs{?check_name,app_id,filter,per_page}",
-            "check_runs",
-            commit=commit,
-            check_name=CHECK_NAME,
-            app_id=(await self._github.identity()).app_id,
-            filter="all",
-        )
-        return [run for run in runs if run["external_id"] == effect_id]
-
-    async def _has_reacted(self, comment_id: int) -> bool:
-        path = _COMMENT + "/reactions{?content,per_page}"
-        reactions = await self._github.get_all(path, id=comment_id, content=_THUMBS_UP)
-        bot_login = (await self._github.identity()).login
-        return any(login(reaction["user"]) == bot_login for reaction in reactions)
-
-
-def _marked(acts: list[Act], effect_id: str) -> list[int]:
-    return [act.act_id for act in acts if act.is_ours and effect_of(act.text) == effect_id]
+            await actions.send("POST", RUN + "/rerun-failed-jobs", {}, id=request.run_id)

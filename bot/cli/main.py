@@ -287,7 +287,8 @@ def check_config(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], as_json: AsJson = False
 ) -> None:
     """Say what is wrong with a configuration file."""
-    from bot.domain.config import MAX_BYTES, BrokenConfig, parse_config
+    from bot.domain.config import BrokenConfig
+    from bot.domain.config_reading import MAX_BYTES, parse_config
     from bot.domain.foreign_text import visible
 
     with file.open("rb") as source:

@@ -8,7 +8,7 @@ from bot.cli.errors import UsageError
 from bot.cli.settings import LedgerSettings, load
 from bot.cli.storage import open_ledger
 from bot.domain.foreign_text import visible
-from bot.domain.identities import FIX
+from bot.domain.kinds import FIX
 from bot.domain.records import IssueKey, Work
 from bot.ledger import artifacts, attempts, lookup, repositories, schema, works
 from bot.ledger.database import Transaction

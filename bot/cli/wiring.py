@@ -18,6 +18,7 @@ from adapters.agents import make_agent
 from adapters.agents.agent import SandboxedAgent
 from adapters.git.mirror import Mirrors
 from adapters.github.host import GitHub
+from adapters.github.labels import GitHubLabels
 from adapters.github.signin import GitHubSignIn, web_url
 from adapters.github.transport import HttpTransport, Response, Transport
 from adapters.prices import PriceList
@@ -42,6 +43,7 @@ from bot.services.scheduler import Scheduler
 from bot.services.service import Service
 from bot.services.sweeper import Sweeper
 from bot.services.tracing import log_event
+from bot.services.welcome import Welcome
 from bot.services.worker import Worker
 from bot.services.workshop import Workshop
 from bot.web.app import add_metrics, build_app
@@ -187,7 +189,7 @@ async def running(
                 (Scheduler(ledger, host, rules, lease), _CONCURRENT_LOOKS),
                 (Publisher(ledger, host, mirrors, rules, lease, name), _CONCURRENT_WRITES),
                 # One slot sweeps; the other keeps expiring leases meanwhile.
-                (Sweeper(ledger, host, rules), 2),
+                (Sweeper(ledger, host, rules, Welcome(ledger, GitHubLabels(host))), 2),
             ]
         stop = asyncio.Event()
         jobs = [service.run(slots, stop) for service, slots in services]

@@ -19,6 +19,7 @@ class Change:
     size_bytes: int
     # New lines of a text file; the whole of a binary file or a symlink's target.
     added: bytes = field(default=b"", repr=False)
+    blob: str = ""
 
 
 @dataclass(frozen=True)

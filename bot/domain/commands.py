@@ -6,6 +6,7 @@ from dataclasses import dataclass
 PREFIX = "/jobcard"
 # An order that no comment can give: a command's name has no space in it.
 RECHECK = "verify again"
+MIN_SHA_LENGTH = 7
 
 _COMMAND = re.compile(rf" {{0,3}}{PREFIX}(?:\s+(\S+)(?:\s+(\S+))?|\s*$)", re.IGNORECASE)
 _FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})")
@@ -31,6 +32,10 @@ def parse_command(body: str) -> Command | None:
         elif marks:
             fence = marks[1]
         elif match := _COMMAND.match(line):
-            name, argument = (part.strip("`<>.,!").lower() for part in match.groups(""))
-            return Command(name or "help", argument)
+            name, argument = (part.strip("`<>.,!") for part in match.groups(""))
+            return Command(name.lower() or "help", argument)
     return None
+
+
+def names_commit(typed: str, commit: str | None) -> bool:
+    return commit is not None and len(typed) >= MIN_SHA_LENGTH and commit.startswith(typed.lower())

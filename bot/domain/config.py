@@ -1,42 +1,43 @@
 """The repository's `.github/jobcard.yml`."""
 
-import difflib
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal, Self
 
-import yaml
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    ValidationError,
-)
-from pydantic_core import ErrorDetails
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
-from bot.domain.config_values import Label, Patterns, Section, Texts
+from bot.domain import kinds
+from bot.domain.config_values import ONE_OR_MORE, Label, Patterns, Section, Texts
 from bot.domain.proof.section import Proof
+from bot.domain.stages import BUILT_IN, Stage, StageName, StageSection, Triage, fault_in
 
 CONFIG_PATH = ".github/jobcard.yml"
 DEFAULT_LABEL = "jobcard"
-MAX_BYTES = 64 * 1024
-MAX_VALUES = 2_000
-MAX_DEPTH = 8
 
-_LABEL_LINE = re.compile(r"""^label: +["']?([^"'#\s][^"'#\r\n]*)""", re.MULTILINE)
+_HOST = r"^(\*\.)?[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*(:\d{1,5})?$"
 
-_Location = tuple[str | int, ...]
+
+class ConfigError(ValueError):
+    """Keys that are each right, and wrong together."""
+
+    def __init__(self, problem: str, *at: str) -> None:
+        super().__init__(problem)
+        self.at = at
 
 
 def _check_hosts(hosts: tuple[str, ...]) -> tuple[str, ...]:
     for host in hosts:
-        if not re.fullmatch(r"(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*(:\d{1,5})?", host.lower()):
+        if not re.fullmatch(_HOST, host):
             raise ValueError(f"write {host!r} as HOST, *.DOMAIN or HOST:PORT, with no https://")
     return tuple(host.lower() for host in hosts)
 
 
+_Hosts = Annotated[
+    Texts,
+    AfterValidator(_check_hosts),
+    Field(json_schema_extra={"pattern": _HOST, "items": {"pattern": _HOST}}),
+]
+_RepositoryName = Annotated[str, StringConstraints(pattern=r"^[\w-]+/[\w.-]+$")]
 _Approval = Annotated[
     Literal["outsiders", "always", "never"], BeforeValidator(lambda value: str(value).lower())
 ]
@@ -62,7 +63,7 @@ class Config(Section):
     setup: Texts = ()
     setup_inputs: Patterns = ()
     verify: Texts = ()
-    hosts: Annotated[Texts, AfterValidator(_check_hosts)] = ()
+    hosts: _Hosts = ()
     checks: Checks = Checks()
     approval: _Approval = "outsiders"
     budget: Budget = Budget()
@@ -70,11 +71,58 @@ class Config(Section):
     proof: Proof = Proof()
     max_open_pull_requests: int = Field(default=50, ge=1, le=100_000)
     sign_off: bool = False
+    reporter_confirms: bool = False
+    triage: Triage = Triage()
+    stages: dict[StageName, StageSection] = Field(default={})
+    pipelines: dict[Label, Texts] = Field(default={})
+    context: Annotated[tuple[_RepositoryName, ...], ONE_OR_MORE] = Field(default=(), max_length=10)
+
+    @model_validator(mode="after")
+    def _check_stages(self) -> Self:
+        for name, section in self.stages.items():
+            if name not in BUILT_IN and not (section.does and section.instructions):
+                raise ConfigError("a new stage needs 'does' and 'instructions'", "stages", name)
+            if name in BUILT_IN and section.does not in (None, BUILT_IN[name].does):
+                raise ConfigError("what a built-in stage does cannot change", "stages", name)
+        known = {**BUILT_IN, **self.stages}
+        for label, names in self.pipelines.items():
+            if unknown := [name for name in names if name not in known]:
+                problem = f"unknown stage '{unknown[0]}'; the stages are {', '.join(known)}"
+                raise ConfigError(problem, "pipelines", label)
+            if kinds.of_pull_request_label(label):
+                raise ConfigError("that label is for pull requests", "pipelines", label)
+            if fault := fault_in(tuple(map(self.stage, names))):
+                raise ConfigError(fault, "pipelines", label)
+        for label in self.triage.labels:
+            if self.pipeline(label) or kinds.of_pull_request_label(label):
+                raise ConfigError(
+                    f"'{label}' starts work, so triage may not apply it", "triage", "labels"
+                )
+        return self
 
     @property
     def labels(self) -> tuple[str, ...]:
         """Those that start work."""
-        return (self.label,)
+        named = (self.label, kinds.TRIAGE_LABEL, kinds.REVIEW_LABEL, *self.pipelines)
+        return tuple({label.casefold(): label for label in named}.values())
+
+    def stage(self, name: str) -> Stage:
+        return self.stages.get(name, StageSection()).as_stage(name)
+
+    def pipeline(self, label: str) -> tuple[Stage, ...]:
+        """Empty when the label starts nothing on an issue."""
+        pipelines = {kinds.TRIAGE_LABEL: ("triage",), self.label: ("fix",), **self.pipelines}
+        names = {key.casefold(): names for key, names in pipelines.items()}.get(
+            label.casefold(), ()
+        )
+        return tuple(map(self.stage, names))
+
+    def kind_of(self, label: str) -> str | None:
+        """All pipelines that change files are one kind, so an issue has one pull request."""
+        if not (pipeline := self.pipeline(label)):
+            return None
+        is_fix = any(stage.does == "change" for stage in pipeline)
+        return kinds.FIX if is_fix else kinds.of_reading(label)
 
 
 @dataclass(frozen=True)
@@ -82,96 +130,3 @@ class BrokenConfig:
     problem: str
     # The label still starts work, so that the card can say what is wrong.
     label: str = DEFAULT_LABEL
-
-
-class _ShapeError(Exception):
-    def __init__(self, at: Any, problem: str) -> None:
-        """`at` is one of PyYAML's nodes or tokens, or None."""
-        super().__init__(f"line {at.start_mark.line + 1}: {problem}" if at else problem)
-
-
-def parse_config(source: bytes) -> Config | BrokenConfig:
-    lines: dict[_Location, int] = {}
-    try:
-        data = _read(source, lines)
-        return Config.model_validate({} if data is None else data)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        is_second_document = "single document" in (error.context or "")
-        problem = f"line {line}: {error.context if is_second_document else error.problem}"
-    except yaml.YAMLError:
-        problem = "the file is not UTF-8 text, or holds a control character"
-    except _ShapeError as error:
-        problem = str(error)
-    except RecursionError:
-        problem = f"values are nested over {MAX_DEPTH} deep"
-    except ValidationError as error:
-        problem = "\n".join(_explain(each, lines) for each in error.errors()[:10])
-    named = _LABEL_LINE.search(source[:MAX_BYTES].decode("utf-8-sig", errors="replace"))
-    return BrokenConfig(problem, named[1].strip() if named else DEFAULT_LABEL)
-
-
-def _read(source: bytes, lines: dict[_Location, int]) -> object:
-    if len(source) > MAX_BYTES:
-        raise _ShapeError(None, f"the file is over the limit of {MAX_BYTES // 1024} KiB")
-    # YAML drops the "!" of a shell's "! grep TODO", which would turn the check on its head.
-    depth = 0
-    for token in yaml.scan(source, Loader=yaml.SafeLoader):
-        # Brackets are counted here because PyYAML's time grows with the square of their depth.
-        depth += isinstance(token, yaml.FlowSequenceStartToken | yaml.FlowMappingStartToken)
-        depth -= isinstance(token, yaml.FlowSequenceEndToken | yaml.FlowMappingEndToken)
-        if depth > MAX_DEPTH:
-            raise _ShapeError(token, f"values are nested over {MAX_DEPTH} deep")
-        if isinstance(token, yaml.TagToken):
-            raise _ShapeError(token, "a value that starts with ! needs quotes")
-    root = yaml.compose(source, Loader=yaml.SafeLoader)
-    return _plain(root, (), lines, count()) if root else None
-
-
-def _plain(
-    node: yaml.Node, at: _Location, lines: dict[_Location, int], seen: Iterator[int]
-) -> object:
-    """Scalars stay text, so that the command `true` or the label `1.0` is what was typed."""
-    if next(seen) > MAX_VALUES:
-        raise _ShapeError(node, f"there are over {MAX_VALUES} values, counting aliases")
-    if len(at) > MAX_DEPTH:
-        raise _ShapeError(node, f"values are nested over {MAX_DEPTH} deep")
-    lines.setdefault(at, node.start_mark.line + 1)
-    if isinstance(node, yaml.SequenceNode):
-        return [_plain(item, (*at, index), lines, seen) for index, item in enumerate(node.value)]
-    if isinstance(node, yaml.MappingNode):
-        values = {}
-        for key, value in node.value:
-            if not isinstance(key, yaml.ScalarNode):
-                raise _ShapeError(key, "a key must be a plain word")
-            if key.value in values:
-                raise _ShapeError(key, f"'{key.value}' is given twice")
-            lines[(*at, key.value)] = key.start_mark.line + 1
-            values[key.value] = _plain(value, (*at, key.value), lines, seen)
-        return {key: value for key, value in values.items() if value is not None}
-    return None if node.tag.endswith(":null") else node.value
-
-
-def _explain(error: ErrorDetails, lines: dict[_Location, int]) -> str:
-    at = error["loc"]
-    line = lines.get(at) or lines.get(at[:-1], 1)
-    name = ".".join(part for part in at if isinstance(part, str)) or "the file"
-    problem = f"{name}: {error['msg'].removeprefix('Value error, ')}"
-    if error["type"] == "extra_forbidden":
-        known = _keys_at(at[:-1])
-        close = difflib.get_close_matches(str(at[-1]).lower(), known, n=1)
-        advice = f"did you mean '{close[0]}'?" if close else f"the keys are {', '.join(known)}"
-        problem = f"unknown key '{name}'; {advice}"
-    elif error["type"] == "model_type":
-        problem = f"{name} must hold 'key: value' pairs"
-    elif error["type"] == "tuple_type":
-        problem = f"{name} must be a list, or one value"
-    elif error["type"] == "string_type" and isinstance(error["input"], dict):
-        problem = f"{name}: a value with ': ' in it needs quotes"
-    return f"line {line}: {problem}"
-
-
-def _keys_at(at: _Location) -> list[str]:
-    section: Any = Config.model_fields[str(at[0])].annotation if at else Config
-    # A mapping's values are the sections.
-    return list((get_args(section) or [section])[-1].model_fields)

@@ -1,6 +1,7 @@
 """The kinds of value that sections of the configuration share."""
 
 from typing import Annotated
+from unicodedata import normalize
 
 from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, StringConstraints
@@ -12,13 +13,12 @@ def _check_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
 
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]
-Texts = Annotated[
-    tuple[Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-]
+ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+Texts = Annotated[tuple[Text, ...], ONE_OR_MORE]
 # As in .gitignore.
 Patterns = Annotated[Texts, AfterValidator(_check_patterns)]
 # Text copied from a web page has no-break spaces, and such a label would never match.
-Label = Annotated[Text, AfterValidator(lambda text: " ".join(text.split()))]
+Label = Annotated[Text, AfterValidator(lambda text: normalize("NFC", " ".join(text.split())))]
 
 
 class Section(BaseModel):

@@ -38,6 +38,7 @@ class PostCheck:
     conclusion: Literal["success", "neutral", "failure"]
     title: str
     summary: str
+    name: str = CHECK_NAME
     kind: Literal["check_run"] = "check_run"
 
 
@@ -73,6 +74,23 @@ class ReplyInThread:
     root: int
     body: str
     kind: Literal["review_reply"] = "review_reply"
+
+
+@dataclass(frozen=True)
+class PostReview:
+    """It only ever comments: there is no way to say here that it approves."""
+
+    number: int
+    commit: str
+    body: str
+    kind: Literal["review"] = "review"
+
+
+@dataclass(frozen=True)
+class AddLabels:
+    number: int
+    labels: tuple[str, ...]
+    kind: Literal["labels"] = "labels"
 
 
 @dataclass(frozen=True)
@@ -115,6 +133,8 @@ ApiRequest = (
     | EditEvidence
     | Rerun
     | ReplyInThread
+    | PostReview
+    | AddLabels
     | PostComment
     | EditComment
     | React

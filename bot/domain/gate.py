@@ -1,12 +1,13 @@
 """The policy gate: changes that Jobcard never publishes, whatever the tests say."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from pathspec import GitIgnoreSpec
 
 from bot.domain.artifacts import SUBMODULE_MODE, Change, SizeLimits
 from bot.domain.foreign_text import one_line
 from bot.domain.secrets import find_secret
+from bot.domain.stages import Stage
 
 VERSION = "1"
 ALWAYS_PROTECTED = ("/.github", "/.gitmodules", "/CODEOWNERS", "/docs/CODEOWNERS")
@@ -34,3 +35,16 @@ def objections(
             yield f"{path} is a submodule or a nested repository"
         if secret := find_secret(f"{change.path}\n{change.added.decode('latin-1')}"):
             yield f"{path} gains what looks like a secret ({secret})"
+
+
+def trespasses(
+    changes: Sequence[Change], given: Sequence[Change], stage: Stage, frozen: Collection[str]
+) -> Iterator[str]:
+    """What a stage did beyond its bounds. `given` are the changes that it started from."""
+    left, before = ({(c.path, c.new_mode, c.blob) for c in each} for each in (changes, given))
+    allowed = GitIgnoreSpec.from_lines(stage.may_write)
+    for path in sorted({path for path, *_ in left ^ before}):
+        if path in frozen:
+            yield f"{one_line(path, 200)} reproduces the issue, and may not be altered"
+        elif stage.may_write and not allowed.match_file(path):
+            yield f"{one_line(path, 200)} is outside what the {stage.name} stage may write"

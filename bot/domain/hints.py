@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bot.domain.kinds import FIX
 from bot.domain.records import Installed
 
 
@@ -11,6 +12,8 @@ class IssueHint:
     number: int
     # False for news that matters only on an issue that Jobcard already follows.
     may_start_work: bool
+    # The look at the fix finds any other kind of work that is asked for.
+    kind: str = FIX
 
 
 @dataclass(frozen=True)

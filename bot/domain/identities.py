@@ -5,7 +5,6 @@ import json
 import re
 
 BRANCH_PREFIX = "jobcard/"
-FIX = "fix"
 
 _BRANCH = re.compile(rf"{BRANCH_PREFIX}([1-9][0-9]{{0,8}})-[0-9a-f]{{12}}")
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from bot.domain.config import Config
 from bot.domain.identities import digest
+from bot.domain.stages import FIX_STAGE, Stage
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,8 @@ class Task:
     is_from_outsider: bool
     # Something on the issue was left out: an outsider's later words, or the oldest comments.
     is_partial: bool = False
+    # What the reporter wrote after the label, because triage asked.
+    answers: str = ""
 
 
 class Purpose(StrEnum):
@@ -24,6 +27,7 @@ class Purpose(StrEnum):
     REVIEW = "review"
     REFRESH = "refresh"
     ADOPT = "adopt"
+    BACKPORT = "backport"
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,16 @@ class ChangeRequest:
     thread: int
     root: int | None = None
     quotes_outsider: bool = False
+
+
+@dataclass(frozen=True)
+class Pinned:
+    """Another repository, for the agent to read."""
+
+    repository_id: int
+    full_name: str
+    commit: str
+    is_private: bool
 
 
 @dataclass(frozen=True)
@@ -76,6 +90,12 @@ class Manifest:
     recheck: str = ""
     # How many attempts came before a follow-up, so that none takes an earlier one's verdicts.
     serial: int = 0
+    stages: tuple[Stage, ...] = (FIX_STAGE,)
+    # The head of a person's pull request, to be reviewed.
+    reviews: str | None = None
+    # For triage: numbers and titles, among which it may name duplicates.
+    other_issues: tuple[tuple[int, str], ...] = ()
+    context: tuple[Pinned, ...] = ()
     # Hashed once and stored, so that a release with more settings does not rename old states.
     input_state_id: str = ""
 
@@ -90,6 +110,11 @@ class Manifest:
     @property
     def builds_on_branch(self) -> bool:
         return self.default_commit is not None
+
+    @property
+    def change_stage(self) -> Stage | None:
+        """The one that makes the fix, and any later change to the pull request."""
+        return next((stage for stage in self.stages if stage.does == "change"), None)
 
     @property
     def base(self) -> str:

@@ -54,6 +54,8 @@ class Reason(StrEnum):
     CHECKS_RERUNNING = "checks_rerunning", WorkState.WAITING
     MERGEABILITY = "mergeability", WorkState.WAITING
     REVIEW = "review", WorkState.WAITING
+    CONFIRMATION = "confirmation", WorkState.WAITING
+    AWAITING_MERGE = "awaiting_merge", WorkState.WAITING
     UNVERIFIED = "unverified", WorkState.WAITING
     KEPT_AS_DRAFT = "kept_as_draft", WorkState.WAITING
     TAKEN_OVER = "taken_over", WorkState.WAITING
@@ -64,6 +66,9 @@ class Reason(StrEnum):
     PULL_REQUEST_CAP = "pull_request_cap", WorkState.BLOCKED
     SETUP_FAILED = "setup_failed", WorkState.BLOCKED
     QUESTION = "question", WorkState.BLOCKED
+    NEEDS_INFORMATION = "needs_information", WorkState.BLOCKED
+    NOT_REPRODUCED = "not_reproduced", WorkState.BLOCKED
+    BLOCKED_BY = "blocked_by", WorkState.BLOCKED
     NEEDS_A_PERSON = "needs_a_person", WorkState.BLOCKED
     BUDGET_SPENT = "budget_spent", WorkState.BLOCKED
     UNPRICED_MODEL = "unpriced_model", WorkState.BLOCKED
@@ -85,6 +90,9 @@ class Reason(StrEnum):
     FOREIGN_COMMIT = "foreign_commit", WorkState.RECONCILE_REQUIRED
     IN_DOUBT = "in_doubt", WorkState.UNKNOWN_EXTERNAL_STATE
     MERGED = "merged", WorkState.COMPLETED
+    DONE = "done", WorkState.COMPLETED
+    ALREADY_THERE = "already_there", WorkState.COMPLETED
+    NO_ANSWER = "no_answer", WorkState.FAILED
     ATTEMPTS_EXHAUSTED = "attempts_exhausted", WorkState.FAILED
     NO_CHANGE = "no_change", WorkState.FAILED
     STOPPED = "stopped", WorkState.CANCELLED
@@ -128,6 +136,9 @@ class Cause(StrEnum):
         return cause
 
     ACCEPTED = "accepted", AttemptState.SUCCESS
+    ANSWERED = "answered", AttemptState.SUCCESS
+    REPRODUCED = "reproduced", AttemptState.SUCCESS
+    MALFORMED = "malformed", AttemptState.FLAWED
     AGENT_FAILED = "agent_failed", AttemptState.FLAWED
     POLICY = "policy", AttemptState.FLAWED
     VERIFY_FAILED = "verify_failed", AttemptState.FLAWED
@@ -136,6 +147,7 @@ class Cause(StrEnum):
     NO_CHANGE = "no_change", AttemptState.MANUAL
     MANUAL = "manual", AttemptState.MANUAL
     QUESTION = "question", AttemptState.BLOCKED
+    NEEDS_INFORMATION = "needs_information", AttemptState.BLOCKED
     WORK_BUDGET = "work_budget", AttemptState.BLOCKED
     DAY_BUDGET = "day_budget", AttemptState.BLOCKED
     MONTH_BUDGET = "month_budget", AttemptState.BLOCKED

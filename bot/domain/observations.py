@@ -5,8 +5,10 @@ from enum import StrEnum
 from typing import Any, Literal, cast
 
 from bot.domain.config import BrokenConfig, Config
+from bot.domain.inputs import Carry, Pinned
 
 ActKind = Literal[
+    "opened",
     "labeled",
     "unlabeled",
     "closed",
@@ -39,7 +41,12 @@ class Outcome(StrEnum):
         return self in (Outcome.PASSED, Outcome.FLAKY)
 
 
-_KEY_PREFIXES = {"commented": "comment", "reviewed": "review", "annotated": "inline"}
+_KEY_PREFIXES = {
+    "opened": "opened",
+    "commented": "comment",
+    "reviewed": "review",
+    "annotated": "inline",
+}
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,7 @@ class Repository:
     full_name: str
     default_branch: str
     is_archived: bool
+    is_private: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,6 +69,13 @@ class Issue:
     comments: int
     updated_at: float
     closed_at: float | None
+    number: int = 0
+    created_at: float = 0
+    is_pull_request: bool = False
+    is_by_bot: bool = False
+    is_ours: bool = False
+    # By an issue that is open.
+    is_blocked: bool = False
 
 
 @dataclass(frozen=True)
@@ -195,6 +210,24 @@ class Observation:
 
     def comments(self, number: int) -> list[Act]:
         return cast(list[Act], self._answer("comments", number))
+
+    def issues_since(self, since: int) -> list[Issue]:
+        return cast(list[Issue], self._answer("issues_since", since))
+
+    def newest_issues(self) -> list[Issue]:
+        return cast(list[Issue], self._answer("newest_issues"))
+
+    def blockers(self, number: int) -> list[int | None]:
+        return cast(list[int | None], self._answer("blockers", number))
+
+    def pin(self, full_name: str) -> Pinned | None:
+        return cast(Pinned | None, self._answer("pin", full_name))
+
+    def changed_paths(self, number: int) -> list[str]:
+        return cast(list[str], self._answer("changed_paths", number))
+
+    def merged_change(self, number: int) -> Carry | None:
+        return cast(Carry | None, self._answer("merged_change", number))
 
     def revisions(self, issue_node_id: str) -> list[Revision]:
         return cast(list[Revision], self._answer("revisions", issue_node_id))

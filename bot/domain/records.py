@@ -6,8 +6,8 @@ from typing import Any
 
 from bot.domain.budget import Amount
 from bot.domain.effects import Effect
-from bot.domain.identities import FIX
 from bot.domain.inputs import Manifest, Purpose
+from bot.domain.kinds import FIX
 from bot.domain.lifecycles import AttemptState, Cause, Reason, Verdict, WorkState
 
 # As an attempt's agent: its candidate was adopted, or carried over with no conflict.
@@ -211,5 +211,7 @@ class Decision:
     handled: dict[str, str] = field(default_factory=dict)
     events: list[Event] = field(default_factory=list)
     look_again_at: float | None = None
+    # Other kinds of work that are asked for here. Any that is new gets its first look.
+    opens: set[str] = field(default_factory=set)
     # The decision takes one of this many places, and holds only if one is still free.
     places: int | None = None

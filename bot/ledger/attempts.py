@@ -8,9 +8,11 @@ from sqlalchemy import ColumnElement, exists, select, update
 
 from bot.domain import identities
 from bot.domain.artifacts import Artifact, Candidate
+from bot.domain.course import course_of
 from bot.domain.inputs import Manifest
 from bot.domain.lifecycles import AttemptState, Cause, Reason, WorkState
 from bot.domain.records import Attempt, Event, Installed, IssueKey, Verification, Work, work_event
+from bot.domain.stages import Stage
 from bot.ledger import artifacts, events, issues, repositories, tables, works
 from bot.ledger.database import Transaction
 from bot.ledger.rows import from_row, key_columns, key_of, to_row
@@ -27,6 +29,10 @@ class Claim:
     attempt: Attempt
     manifest: Manifest
     earlier: tuple[Attempt, ...]
+
+    @property
+    def stage(self) -> Stage:
+        return next(each for each in self.manifest.stages if each.name == self.attempt.stage)
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ async def of_work(tx: Transaction, work_id: str) -> tuple[Attempt, ...]:
 async def claim(
     tx: Transaction,
     executor: str,
-    name_agent: Callable[[Work, Sequence[Attempt]], str],
+    name_agent: Callable[[Work, Sequence[Attempt], Stage], str],
     lease_seconds: float,
 ) -> Claim | None:
     key = await works.next_in_line(tx)
@@ -63,6 +69,8 @@ async def claim(
     earlier = await of_work(tx, work.work_id)
     manifest = await works.manifest(tx, work.input_state_id)
     number = len(earlier) + 1
+    stage = course_of(work, manifest, earlier).stage
+    assert stage, "work is in line only for a stage that has not finished"
     attempt = Attempt(
         attempt_id=identities.attempt_id(work.work_id, number, executor),
         work_id=work.work_id,
@@ -71,7 +79,8 @@ async def claim(
         ask=work.ask,
         input_state_id=work.input_state_id,
         executor=executor,
-        agent=name_agent(work, earlier),
+        agent=name_agent(work, earlier, stage),
+        stage=stage.name,
         state=AttemptState.CREATED,
         started_at=tx.now,
         purpose=manifest.purpose,

@@ -1,9 +1,12 @@
 """Records webhook deliveries, and wakes the issues that they point at."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 from sqlalchemy import ColumnElement, select
 
+from bot.domain import kinds
 from bot.domain.commands import RECHECK
 from bot.domain.hints import (
     CommitHint,
@@ -38,21 +41,37 @@ async def record(tx: Transaction, batch: Sequence[Delivery]) -> set[str]:
 async def follow(tx: Transaction, hints: Iterable[Hint]) -> None:
     keys: list[IssueKey] = []
     installed = []
+    threads: set[tuple[int, int]] = set()
     rechecks: list[tuple[IssueKey, RecheckHint]] = []
     for hint in hints:
         if isinstance(hint, IssueHint) and hint.may_start_work:
             installed.append(hint.installed)
-            keys.append(IssueKey(hint.installed.repository_id, hint.number))
+            keys.append(IssueKey(hint.installed.repository_id, hint.number, hint.kind))
+            threads.add((hint.installed.repository_id, hint.number))
         else:
             found = select(*key_columns(work)).where(*_work_behind(hint))
             behind = list(map(key_of, await tx.execute(found)))
             keys += behind
             if isinstance(hint, RecheckHint):
                 rechecks += [(key, hint) for key in behind]
+    keys += await _other_work_on(tx, threads)
     await repositories.remember(tx, installed)
     await issues.wake(tx, keys)
     for key, hint in rechecks:
         await issues.give_order(tx, key, RECHECK, hint.commit, hint.actor)
+
+
+async def _other_work_on(tx: Transaction, threads: set[tuple[int, int]]) -> list[IssueKey]:
+    known, keys = tables.issues.c, list[IssueKey]()
+    for repository_id, group in groupby(sorted(threads), key=itemgetter(0)):
+        numbers = [number for _, number in group]
+        found = select(*key_columns(tables.issues)).where(
+            known.repository_id == repository_id,
+            known.issue_number.in_(numbers),
+            known.work_kind.not_in((kinds.FIX, kinds.CONFIG)),
+        )
+        keys += map(key_of, await tx.execute(found))
+    return keys
 
 
 def _work_behind(hint: Hint) -> tuple[ColumnElement[bool], ...]:

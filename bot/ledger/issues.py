@@ -29,12 +29,21 @@ async def wake(tx: Transaction, keys: Iterable[IssueKey]) -> None:
     ordered = sorted(set(keys))
     if not ordered:
         return
-    fresh = {"revision": 0, "wakes": 1, "due_at": tx.now, "held_until": 0, "failures": 0}
     statement = tx.insert(issues).on_conflict_do_update(
         index_elements=issues.primary_key.columns, set_=_woken(tx.now)
     )
-    await tx.execute(statement, [{**key_values(key), **fresh} for key in ordered])
+    await tx.execute(statement, [_fresh(key, tx.now) for key in ordered])
     tx.topics.add(Topic.LOOK)
+
+
+async def introduce(tx: Transaction, keys: Iterable[IssueKey]) -> None:
+    """Only those that are new are woken. The rest follow their issue's news by themselves."""
+    await tx.store(issues, [_fresh(key, tx.now) for key in sorted(keys)], overwrite=False)
+
+
+def _fresh(key: IssueKey, now: float) -> dict[str, object]:
+    counts = {"revision": 0, "wakes": 1, "held_until": 0, "failures": 0}
+    return {**key_values(key), **counts, "due_at": now}
 
 
 async def lock(tx: Transaction, key: IssueKey) -> None:

@@ -100,6 +100,7 @@ async def commit(tx: Transaction, snapshot: Snapshot, decision: Decision) -> boo
     ]
     await tx.store(tables.acts, handled)
     await events.append(tx, key, decision.events)
+    await issues.introduce(tx, [replace(key, kind=kind) for kind in decision.opens])
     if decision.effects:
         tx.topics.add(Topic.EFFECT)
     return True

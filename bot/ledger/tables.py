@@ -168,10 +168,10 @@ work = Table(
     Column("trimmed_at", Double),
     Index("work_untrimmed", "trimmed_at", "state", "since"),
     UniqueConstraint("repository_id", "issue_number", "kind", "round", name="work_round"),
-    Index("work_queue", "state", "since"),
+    Index("work_queue", "state", "since", "work_id"),
     Index("work_recent", "since", "work_id"),
     Index("work_repository_recent", "repository_id", "since", "work_id"),
-    Index("work_repository_state", "repository_id", "state", "since"),
+    Index("work_repository_state", "repository_id", "state", "since", "work_id"),
     Index("work_head", "repository_id", "head"),
     Index("work_pull_request", "repository_id", "pull_request"),
 )
@@ -314,6 +314,13 @@ events = Table(
     _required("detail", Words),
     Index(
         "events_ci", "at", sqlite_where=text("kind = 'ci'"), postgresql_where=text("kind = 'ci'")
+    ),
+    Index(
+        "events_repository_ci",
+        "repository_id",
+        "at",
+        sqlite_where=text("kind = 'ci'"),
+        postgresql_where=text("kind = 'ci'"),
     ),
     Index("events_issue", "repository_id", "issue_number", "sequence"),
 )

@@ -23,9 +23,11 @@ from bot.ports import (
     SetupFailedError,
     UnusableTreeError,
 )
+from bot.services.agent_runs import Runner
 from bot.services.authoring import Author, Draft, words_of
 from bot.services.fence import Fence
 from bot.services.leases import LeaseLostError
+from bot.services.reading import read
 from bot.services.verifier import Verifier, result_of_setup
 from bot.services.workshop import Workshop
 
@@ -55,20 +57,21 @@ class Execution:
         self._view = host.view(held.installed)
         self._shop = workshop
         self._verifier = Verifier(workshop, held.attempt, held.manifest)
-        self._author = Author(fence, host, workshop, self._verifier.setup)
+        self._runner = Runner(fence, host, workshop)
+        self._author = Author(fence, host, workshop, self._runner)
 
     async def run(self) -> Ending:
         """Raises LeaseLostError when a write finds that the attempt has been replaced."""
         ending = await self._reach_an_ending()
-        hosts = sorted({*self._author.refused_hosts, *self._verifier.refused_hosts})[:_LISTED_HOSTS]
-        return replace(ending, notes=tuple(self._author.notes), refused_hosts=tuple(hosts))
+        hosts = sorted({*self._runner.refused_hosts, *self._verifier.refused_hosts})[:_LISTED_HOSTS]
+        return replace(ending, notes=tuple(self._runner.notes), refused_hosts=tuple(hosts))
 
     async def _reach_an_ending(self) -> Ending:
         try:
             outcome = await self._resume() or await self._produce()
             return outcome if isinstance(outcome, Ending) else await self._judge(outcome)
         except SetupFailedError as error:
-            self._author.refused_hosts += error.run.refused_hosts
+            self._runner.refused_hosts += error.run.refused_hosts
             result = result_of_setup(error)
             return Ending(Cause.SETUP_FAILED, result.summary, result.output)
         except UnusableTreeError as error:
@@ -99,7 +102,10 @@ class Execution:
 
     async def _produce(self) -> _Stored | Ending:
         await self._advance(AttemptState.EXECUTING)
-        draft = await self._author.draft()
+        remote = await self._view.remote(may_push=False)
+        if self._held.stage.is_read_only:
+            return await read(self._fence, self._shop, self._runner, remote)
+        draft = await self._author.draft(remote, self._verifier.setup)
         return draft if isinstance(draft, Ending) else await self._submit(draft)
 
     async def _submit(self, draft: Draft) -> _Stored | Ending:
@@ -116,11 +122,15 @@ class Execution:
     async def _judge(self, stored: _Stored) -> Ending:
         if stored.gate and stored.gate.verdict is not Verdict.PASS:
             return Ending(Cause.POLICY, stored.gate.summary, stored.gate.output)
-        stored = await self._sign(stored)
+        is_test = self._held.stage.does == "reproduce"
+        stored = stored if is_test else await self._sign(stored)
         await self._advance(AttemptState.VERIFYING)
         remote = await self._view.remote(may_push=False)
-        judged = await self._verifier.judge(remote, stored.artifact)
+        judge = self._verifier.confirm_failure if is_test else self._verifier.judge
+        judged = await judge(remote, stored.artifact)
         cause = _CAUSES[judged.verdict]
+        if is_test and cause is Cause.ACCEPTED:
+            cause = Cause.REPRODUCED
         if cause is Cause.VERIFY_FAILED and stored.gate and stored.agent == NO_AGENT:
             cause = Cause.OUTDATED
         ending = Ending(cause, judged.summary, judged.output, verifications=judged.verifications)
@@ -140,7 +150,7 @@ class Execution:
                 raise CannotSignError("GitHub kept failing to sign it.")
             final = await notary.sign(held.installed, draft)
         except CannotSignError as error:
-            self._author.notes.append(
+            self._runner.notes.append(
                 f"The commit is unsigned, so it does not show as Verified. {error}"
             )
             final = draft

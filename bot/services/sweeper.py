@@ -4,15 +4,18 @@ from dataclasses import dataclass
 
 import structlog
 
-from bot.domain.config import DEFAULT_LABEL
+from bot.domain import kinds
+from bot.domain.config import Config
 from bot.domain.hints import Hint, IssueHint, PullRequestHint
 from bot.domain.identities import BRANCH_PREFIX, issue_of_branch
+from bot.domain.observations import Issue
 from bot.domain.records import Installed
 from bot.domain.rules import Rules
 from bot.ledger import attempts, deliveries, repositories
 from bot.ledger.database import Ledger, LedgerUnavailableError, Topic
 from bot.ports import CodeHost, InfrastructureError, RepositoryView
 from bot.services.service import Service
+from bot.services.welcome import Welcome
 
 log = structlog.get_logger()
 
@@ -32,10 +35,13 @@ class Sweeper(Service[Sweep]):
 
     topic = Topic.SWEEP
 
-    def __init__(self, ledger: Ledger, host: CodeHost, rules: Rules) -> None:
+    def __init__(
+        self, ledger: Ledger, host: CodeHost, rules: Rules, welcome: Welcome | None = None
+    ) -> None:
         super().__init__(ledger)
         self._host = host
         self._rules = rules
+        self._welcome = welcome
         self._swept: set[int] = set()
         # None while a sweep is under way.
         self.due_at: float | None = 0
@@ -81,27 +87,45 @@ class Sweeper(Service[Sweep]):
     async def _sweep(self, installed: Installed, mark: float | None) -> None:
         view = self._host.view(installed)
         next_mark = self._host.now() - _OVERLAP_LAGS * self._rules.lag_seconds
-        label = await _label(view)
+        config = await _config(view)
+        if self._welcome:
+            await self._welcome.offer(installed, config)
         since = mark or next_mark - _FIRST_SWEEP_SECONDS
-        numbers = set(await view.labelled_issues(label, since))
+        changed = await view.issues_since(since)
+        numbers = {each.number for each in changed if _may_be_work(each, config, since)}
         threads, has_comments = await view.threads_with_commands(mark or next_mark)
         if installed.repository_id not in self._swept:
             # A ledger that was lost or restored may have left cards whose label has since gone.
             numbers.update(await view.issues_with_live_cards(since))
         if mark is None:
-            numbers.update(await view.labelled_issues(label, None))
+            for label in config.labels:
+                numbers.update(await view.labelled_issues(label))
             branches = await view.branches(BRANCH_PREFIX)
             numbers.update(filter(None, map(issue_of_branch, branches)))
         hints: list[Hint] = [IssueHint(installed, n, True) for n in sorted({*numbers, *threads})]
         hints += [PullRequestHint(installed.repository_id, number) for number in threads]
+        proposed = [each for each in changed if mark and each.is_pull_request and each.is_open]
+        hints += [
+            IssueHint(installed, each.number, True, kinds.CONFIG)
+            for each in proposed
+            if not each.is_ours
+        ]
         # While nothing happens the mark stays, so the same URLs get free "not modified" replies.
-        if hints or has_comments or mark is None:
+        if hints or changed or has_comments or mark is None:
             async with self.ledger.transaction() as tx:
                 await deliveries.follow(tx, hints)
                 await repositories.mark_swept(tx, installed.repository_id, next_mark)
         self._swept.add(installed.repository_id)
 
 
-async def _label(view: RepositoryView) -> str:
+async def _config(view: RepositoryView) -> Config:
     head = await view.head((await view.repository()).default_branch)
-    return (await view.config(head)).label if head else DEFAULT_LABEL
+    config = await view.config(head) if head else Config()
+    return config if isinstance(config, Config) else Config(label=config.label)
+
+
+def _may_be_work(issue: Issue, config: Config, since: float) -> bool:
+    if issue.is_pull_request:
+        return any(map(kinds.of_pull_request_label, issue.labels))
+    is_new = config.triage.new_issues and issue.created_at >= since
+    return is_new or any(map(config.pipeline, issue.labels))

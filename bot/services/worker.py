@@ -3,7 +3,6 @@
 import structlog
 
 from bot.domain.lifecycles import Cause
-from bot.domain.policy.attempts import attempts_used
 from bot.ledger import attempts, issues, works
 from bot.ledger.attempts import Claim, Ending
 from bot.ledger.database import Ledger, Topic
@@ -40,7 +39,7 @@ class Worker(Service[Claim]):
             return await attempts.claim(
                 tx,
                 self._name,
-                lambda work, earlier: self._shop.agent_after(attempts_used(work, earlier)).name,
+                lambda *turn: self._shop.agent_for(*turn).name,
                 self._lease.seconds,
             )
 

@@ -1,10 +1,14 @@
 """What a worker works with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.domain.artifacts import SizeLimits
 from bot.domain.budget import Caps
+from bot.domain.policy.attempts import attempts_used
+from bot.domain.records import Attempt, Work
 from bot.domain.runs import RunLimits
+from bot.domain.stages import Stage
 from bot.ports import Agent, Attestor, Git, Notary, Prices, Workspaces
 
 
@@ -25,6 +29,6 @@ class Workshop:
     notary: Notary | None = None
     attestor: Attestor | None = None
 
-    def agent_after(self, rejections: int) -> Agent:
-        is_time = rejections >= self.escalate_after
+    def agent_for(self, work: Work, earlier: Sequence[Attempt], stage: Stage) -> Agent:
+        is_time = stage.agent == "second" or attempts_used(work, earlier) >= self.escalate_after
         return self.escalation if self.escalation and is_time else self.agent

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
+from bot.domain import kinds
 from bot.domain.commands import parse_command
 from bot.domain.hints import (
     CommitHint,
@@ -40,6 +41,7 @@ class _Account(BaseModel):
 
 class _Issue(BaseModel):
     number: _Id
+    user: _Account | None = None
     pull_request: dict[str, object] | None = None
 
 
@@ -78,18 +80,22 @@ class _RepositoryEvent(_Event):
     installation: _Installation | None = None
     repository: _Repository
 
-    def issue_hint(self, number: int | None, *, may_start_work: bool = False) -> Hint | None:
+    def issue_hint(
+        self, number: int | None, *, may_start_work: bool = False, kind: str = kinds.FIX
+    ) -> Hint | None:
         if self.installation is None or number is None:
             return None
         installed = Installed(self.repository.id, self.installation.id, self.repository.full_name)
-        return IssueHint(installed, number, may_start_work)
+        return IssueHint(installed, number, may_start_work, kind)
 
 
 class _IssuesEvent(_RepositoryEvent):
     issue: _Issue
 
     def hint(self) -> Hint | None:
-        return self.issue_hint(self.issue.number, may_start_work=self.action == "labeled")
+        return self.issue_hint(
+            self.issue.number, may_start_work=self.action in ("labeled", "opened")
+        )
 
 
 class _CommentEvent(_RepositoryEvent):
@@ -100,18 +106,26 @@ class _CommentEvent(_RepositoryEvent):
         is_by_bot = self.comment.user is not None and self.comment.user.type == "Bot"
         if is_by_bot:
             return None
-        if self.issue.pull_request is not None:
+        command = parse_command(self.comment.body or "")
+        is_bots = self.issue.user is not None and self.issue.user.type == "Bot"
+        may_be_ours = self.issue.pull_request is not None and is_bots
+        if may_be_ours and not (command and command.name == "backport"):
             return PullRequestHint(self.repository.id, self.issue.number)
         # Any other comment may be the answer to an agent's question.
-        is_command = parse_command(self.comment.body or "") is not None
-        return self.issue_hint(self.issue.number, may_start_work=is_command)
+        return self.issue_hint(self.issue.number, may_start_work=command is not None)
 
 
 class _PullRequestEvent(_RepositoryEvent):
     pull_request: _PullRequest
 
     def hint(self) -> Hint | None:
-        return self.issue_hint(issue_of_branch(self.pull_request.head.ref))
+        number = self.pull_request.number
+        if self.action == "labeled":
+            return self.issue_hint(number, may_start_work=True)
+        if ours := issue_of_branch(self.pull_request.head.ref):
+            return self.issue_hint(ours)
+        has_new_head = self.action in ("opened", "reopened", "synchronize")
+        return self.issue_hint(number, may_start_work=has_new_head, kind=kinds.CONFIG)
 
 
 class _CheckEvent(_RepositoryEvent):

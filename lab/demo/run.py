@@ -16,7 +16,8 @@ from bot.cli.process import configure_logging
 from bot.cli.roles import Role
 from bot.cli.settings import AgentSettings, Settings, load
 from bot.cli.wiring import running
-from bot.domain.config import CONFIG_PATH, parse_config
+from bot.domain.config import CONFIG_PATH
+from bot.domain.config_reading import parse_config
 from bot.domain.lifecycles import Reason, WorkState
 from bot.domain.records import IssueKey, Snapshot
 from bot.ledger import events, issues, snapshots, works

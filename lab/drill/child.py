@@ -15,10 +15,10 @@ from lab.drill.messages import News, Order
 from lab.drill.naive import NaivePublisher
 from lab.drill.switches import (
     Switchboard,
-    switched_author,
     switched_execution,
     switched_ledger,
     switched_publisher,
+    switched_runner,
     switched_worker,
 )
 from lab.drill.trials import Side
@@ -41,7 +41,7 @@ def run_child(order: Order, channel: socket.socket) -> None:
         patch.object(storage, "Ledger", switched_ledger(board)),
         patch.object(wiring, "Publisher", switched_publisher(board, publisher)),
         patch.object(wiring, "Worker", switched_worker(board, settings.data_dir)),
-        patch.object(execution, "Author", switched_author(board)),
+        patch.object(execution, "Runner", switched_runner(board)),
         patch.object(worker, "Execution", switched_execution(board)),
     ):
         asyncio.run(_serve(settings, order, board))

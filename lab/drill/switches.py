@@ -14,7 +14,8 @@ from bot.ledger.attempts import Claim, Ending
 from bot.ledger.database import Ledger, LedgerUnavailableError, Transaction
 from bot.ledger.outbox import Taken
 from bot.ports import RepositoryView
-from bot.services.authoring import Author, Draft
+from bot.services.agent_runs import Runner
+from bot.services.authoring import Draft
 from bot.services.execution import Execution
 from bot.services.publisher import Outcome, Publisher
 from bot.services.worker import Worker
@@ -147,13 +148,13 @@ def switched_worker(board: Switchboard, data_dir: Path) -> type[Worker]:
     return SwitchedWorker
 
 
-def switched_author(board: Switchboard) -> type[Author]:
-    class SwitchedAuthor(Author):
-        async def _run_agent(self, *arguments: Any) -> Any:
+def switched_runner(board: Switchboard) -> type[Runner]:
+    class SwitchedRunner(Runner):
+        async def run(self, *arguments: Any, **named: Any) -> Any:
             board.tell(News.AGENT_STARTED)
-            return await super()._run_agent(*arguments)
+            return await super().run(*arguments, **named)
 
-    return SwitchedAuthor
+    return SwitchedRunner
 
 
 def switched_execution(board: Switchboard) -> type[Execution]:

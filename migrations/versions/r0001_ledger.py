@@ -137,6 +137,14 @@ def _create_tables() -> None:
     op.create_index(
         "events_issue", "events", ["repository_id", "issue_number", "sequence"], unique=False
     )
+    op.create_index(
+        "events_repository_ci",
+        "events",
+        ["repository_id", "at"],
+        unique=False,
+        sqlite_where=sa.text("kind = 'ci'"),
+        postgresql_where=sa.text("kind = 'ci'"),
+    )
     op.create_table(
         "input_states",
         sa.Column("input_state_id", sa.Text(), nullable=False),
@@ -219,13 +227,16 @@ def _create_tables() -> None:
     )
     op.create_index("work_head", "work", ["repository_id", "head"], unique=False)
     op.create_index("work_pull_request", "work", ["repository_id", "pull_request"], unique=False)
-    op.create_index("work_queue", "work", ["state", "since"], unique=False)
+    op.create_index("work_queue", "work", ["state", "since", "work_id"], unique=False)
     op.create_index("work_recent", "work", ["since", "work_id"], unique=False)
     op.create_index(
         "work_repository_recent", "work", ["repository_id", "since", "work_id"], unique=False
     )
     op.create_index(
-        "work_repository_state", "work", ["repository_id", "state", "since"], unique=False
+        "work_repository_state",
+        "work",
+        ["repository_id", "state", "since", "work_id"],
+        unique=False,
     )
     op.create_index("work_untrimmed", "work", ["trimmed_at", "state", "since"], unique=False)
     op.create_table(

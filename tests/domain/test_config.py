@@ -1,6 +1,7 @@
 import pytest
 
-from bot.domain.config import BrokenConfig, Config, parse_config
+from bot.domain.config import BrokenConfig, Config
+from bot.domain.config_reading import parse_config
 
 CLEAN = "label: fix me\nverify:\n  - make test\nchecks: {required: [test]}\n"
 

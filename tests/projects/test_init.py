@@ -7,7 +7,8 @@ from adapters.sandbox.jobs import Containment
 from adapters.sandbox.workspaces import SandboxWorkspaces
 from bot.cli.init import init
 from bot.domain.artifacts import SizeLimits
-from bot.domain.config import CONFIG_PATH, parse_config
+from bot.domain.config import CONFIG_PATH
+from bot.domain.config_reading import parse_config
 from bot.domain.runs import RunLimits, Setup
 from tests.adapters.sandbox_support import AUTHOR, Project, sh, statuses
 from tests.projects.registry import PROJECTS, registry_app

@@ -4,7 +4,7 @@ import pytest
 
 from bot.cli.errors import UsageError
 from bot.cli.init import init
-from bot.domain.config import parse_config
+from bot.domain.config_reading import parse_config
 from tests.support.processes import jobcard
 
 VENV, TOOLS = "python3 -m venv .venv", "python3 -m venv ~/tools"

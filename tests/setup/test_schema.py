@@ -6,7 +6,8 @@ import jsonschema_rs
 import pytest
 import yaml
 
-from bot.domain.config import Config, parse_config
+from bot.domain.config import Config
+from bot.domain.config_reading import parse_config
 from bot.domain.config_schema import schema_text
 
 ROOT = Path(__file__).parents[2]

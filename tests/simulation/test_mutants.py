@@ -7,6 +7,7 @@ import pytest
 from sqlalchemy import true
 from typer.testing import CliRunner
 
+from adapters.github.listings import Listings
 from adapters.github.reads import Reads
 from bot.domain import invariants, sending
 from bot.ledger import attempts
@@ -86,7 +87,7 @@ def test_a_history_notices(mutate, monkeypatch):
 
 
 def test_a_crash_that_a_service_only_logs_fails_the_run_and_names_its_replay(monkeypatch):
-    monkeypatch.delattr(Reads, "labelled_issues")
+    monkeypatch.delattr(Listings, "issues_since")
 
     run = CliRunner().invoke(app, ["--seeds", "1", "--first", "2"])
 

@@ -4,7 +4,15 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from bot.domain.dossier import Dossier
-from bot.domain.effects import Effect, MarkReady, OpenPullRequest, PostCheck, Push
+from bot.domain.effects import (
+    CHECK_NAME,
+    Effect,
+    MarkReady,
+    OpenPullRequest,
+    PostCheck,
+    Push,
+    Request,
+)
 from bot.domain.invariants.work import ENDED
 from bot.domain.lifecycles import EffectState
 from bot.domain.policy.scene import CARD_SLOT
@@ -28,13 +36,21 @@ def publications(dossier: Dossier, *other_kinds: str) -> Iterator[tuple[Event, E
         effect.effect_id: effect
         for effect in dossier.effects
         if isinstance(effect.request, Push | OpenPullRequest | MarkReady)
-        or (isinstance(effect.request, PostCheck) and effect.request.conclusion != "failure")
+        or _vouches(effect.request)
     }
     for event in dossier.events("effect", *other_kinds):
         if event.kind != "effect":
             yield event, None
         elif event.effect_id in publishing and event.state in ("intended", "sending"):
             yield event, publishing[event.effect_id]
+
+
+def _vouches(request: Request) -> bool:
+    return (
+        isinstance(request, PostCheck)
+        and request.name == CHECK_NAME
+        and request.conclusion != "failure"
+    )
 
 
 def _named(effect: Effect) -> str:

@@ -26,7 +26,7 @@ def success_rests_on_passing_verdicts(dossier: Dossier) -> Iterator[str]:
     latest: dict[tuple[str, str | None, str], Verdict] = {}
     for attempt in dossier.attempts:
         latest |= {(e.verifier, *_subject(e)): e.verdict for e in dossier.verdicts_of(attempt)}
-        if attempt.state is not AttemptState.SUCCESS:
+        if attempt.cause is not Cause.ACCEPTED:
             continue
         manifest = dossier.manifests[attempt.input_state_id]
         for verifier, is_needed in (
@@ -48,7 +48,7 @@ def only_accepted_artifacts_are_published(dossier: Dossier) -> Iterator[str]:
         if event.state != EffectState.SENDING:
             inputs[event.work_id] = event.input_state_id
         if effect is None:
-            if event.state == AttemptState.SUCCESS:
+            if event.detail == Cause.ACCEPTED:
                 accepted[event.work_id, event.input_state_id] = commits.get(event.attempt_id)
             continue
         commit, request = accepted.get((effect.work_id, inputs.get(effect.work_id))), effect.request

@@ -1,21 +1,21 @@
 """What people did since the last look, applied once each and in order."""
 
-from bot.domain.commands import RECHECK, Command, parse_command
+from bot.domain.commands import Command, names_commit
 from bot.domain.effects import PostComment, React
-from bot.domain.lifecycles import Cause, Reason, WorkState
+from bot.domain.lifecycles import Reason, WorkState
 from bot.domain.markers import marked
 from bot.domain.observations import Act
 from bot.domain.policy import card
-from bot.domain.policy.courtesy import GO_AHEAD
-from bot.domain.policy.follow_ups import recheck
+from bot.domain.policy.obeying import obey
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.rounds import end_with_pull_request, start_round
-from bot.domain.policy.scene import Scene
+from bot.domain.policy.routing import is_addressed_here
+from bot.domain.policy.scene import Scene, command_of
+from bot.domain.policy.triage import triage_new_issue
 from bot.domain.wording import replies
 
 # Anyone can comment, and each reply spends the installation's quota.
 MAX_REPLIES_TO_OUTSIDERS = 5
-MIN_SHA_LENGTH = 7
 
 
 def apply_acts(plan: Plan, scene: Scene) -> list[tuple[Act, str | None]]:
@@ -31,19 +31,20 @@ def apply_acts(plan: Plan, scene: Scene) -> list[tuple[Act, str | None]]:
             is_open = act.kind == "reopened" and not was_closed
         if plan.is_handled(act.key):
             continue
-        if act.kind == "commented":
-            if not act.is_by_bot and (command := parse_command(act.text)):
-                to_answer += _on_command(plan, scene, act, command, is_open)
-            elif is_open and _answers_the_agent(plan, scene, act):
-                plan.ask_again(act.key, act.actor)
-                _acknowledge(plan, scene, act)
+        if command := command_of(act):
+            to_answer += _on_command(plan, scene, act, command, is_open)
+        elif act.kind == "commented" and is_open and _answers_the_agent(plan, scene, act):
+            plan.ask_again(act.key, act.actor)
+            _acknowledge(plan, scene, act)
+        elif act.kind == "opened":
+            triage_new_issue(plan, scene, act)
         elif act.kind == "closed":
             if not _on_close(plan, scene, act):
                 break
-        elif act.kind in ("labeled", "unlabeled") and act.names_label(scene.label):
+        elif act.kind in ("labeled", "unlabeled") and scene.kind_of_label(act.text) == scene.kind:
             _on_label(plan, scene, act, is_open, scene.acts[index + 1 :])
     for order in plan.snapshot.orders:
-        refusal = _obey(
+        refusal = obey(
             plan, scene, Command(order.command, order.argument), order.key, order.actor, is_open
         )
         plan.mark_handled(order.key, order.actor, "refused" if refusal else "obeyed")
@@ -54,18 +55,22 @@ def _on_label(plan: Plan, scene: Scene, act: Act, is_open: bool, later: list[Act
     end_with_pull_request(plan, scene, by=act.at)
     outcome = "ignored"
     if act.kind == "unlabeled":
-        if plan.is_live:
+        if plan.is_live and act.names_label(plan.work.label):
             plan.defer_to_authority("label_removed", act.actor, act.actor)
             outcome = "obeyed"
     elif not scene.is_by_writer(act):
         outcome = "refused"
-    elif is_open and not plan.is_live:
+    elif is_open and not plan.is_live and not _is_backported(plan, scene):
         is_removed_later = any(each.names_label(act.text) for each in later)
         if act.text.casefold() not in scene.issue.labels and not is_removed_later:
             return  # The issue and its timeline disagree: one of them lags.
         start_round(plan, scene, act.key, act.actor)
         outcome = "obeyed"
     plan.mark_handled(act.key, act.actor, outcome)
+
+
+def _is_backported(plan: Plan, scene: Scene) -> bool:
+    return bool(scene.target and plan.latest and plan.work.state is WorkState.COMPLETED)
 
 
 def _on_close(plan: Plan, scene: Scene, act: Act) -> bool:
@@ -86,6 +91,16 @@ def _on_close(plan: Plan, scene: Scene, act: Act) -> bool:
 def _on_command(
     plan: Plan, scene: Scene, act: Act, command: Command, is_open: bool
 ) -> list[tuple[Act, str | None]]:
+    # Of several backports, an approval is for the one whose commit it names.
+    is_among_backports = command.name == "approve" and scene.target and act.thread == plan.number
+    commit = plan.attempt.artifact_version if plan.latest and plan.attempt else None
+    if not (
+        names_commit(command.argument, commit)
+        if is_among_backports
+        else is_addressed_here(scene, act)
+    ):
+        plan.decision.handled[act.key] = "for other work"
+        return []
     if scene.own_comment(act.key):
         plan.mark_handled(act.key, act.actor, "recalled")
         return []
@@ -95,9 +110,7 @@ def _on_command(
         outcome, answer = "answered", None
     elif command.name == "help":
         outcome, answer = "answered", replies.help_text(scene.label)
-    elif not scene.is_by_writer(act):
-        outcome, answer = "refused", replies.NEEDS_WRITE_ACCESS
-    elif answer := _obey(plan, scene, command, act.key, act.actor, is_open):
+    elif answer := _carry_out(plan, scene, act, command, is_open):
         outcome = "refused"
     else:
         _acknowledge(plan, scene, act)
@@ -106,16 +119,32 @@ def _on_command(
     return [(act, answer)]
 
 
+def _carry_out(plan: Plan, scene: Scene, act: Act, command: Command, is_open: bool) -> str | None:
+    if command.name == "confirm":
+        # The comment is the record, and is read again before the pull request is made ready.
+        if act.actor != scene.issue.author:
+            return replies.ONLY_THE_REPORTER
+        head = scene.branch_head(plan.work.round) if plan.is_live else None
+        return None if names_commit(command.argument, head) else replies.nothing_confirmed(head)
+    if not scene.is_by_writer(act):
+        return replies.NEEDS_WRITE_ACCESS
+    return obey(plan, scene, command, act.key, act.actor, is_open)
+
+
 def _acknowledge(plan: Plan, scene: Scene, act: Act) -> None:
     plan.mark_handled(act.key, act.actor, "obeyed")
     plan.want(React(act.act_id), act.key, owner=scene.thread_owner)
 
 
 def _answers_the_agent(plan: Plan, scene: Scene, act: Act) -> bool:
-    if not plan.is_live or plan.work.reason is not Reason.QUESTION:
-        return False
+    asks = (Reason.QUESTION, Reason.NEEDS_INFORMATION)
     # Only what follows the question counts. GitHub's times are whole seconds.
-    return act.at >= int(plan.work.since) and scene.is_by_writer(act)
+    if not plan.is_live or plan.work.reason not in asks or act.at < int(plan.work.since):
+        return False
+    is_from_reporter = act.actor == scene.issue.author and not act.is_by_bot
+    return (
+        is_from_reporter and plan.work.reason is Reason.NEEDS_INFORMATION
+    ) or scene.is_by_writer(act)
 
 
 def answer_commands(plan: Plan, scene: Scene, to_answer: list[tuple[Act, str | None]]) -> None:
@@ -128,85 +157,3 @@ def answer_commands(plan: Plan, scene: Scene, to_answer: list[tuple[Act, str | N
             text = card.status_line(plan) if plan.latest else replies.no_work(scene.label)
         body = marked(scene.comment_effect_id(act.key), text)
         plan.want(PostComment(act.thread, body), act.key, owner=scene.thread_owner)
-
-
-def _obey(
-    plan: Plan, scene: Scene, command: Command, key: str, actor: str, is_open: bool
-) -> str | None:
-    """Carry out a writer's command, or say why not."""
-    if command.name == "retry":
-        return _retry(plan, scene, key, actor) if is_open else replies.ISSUE_IS_CLOSED
-    if command.name not in ("stop", "approve", "resolve", "fix", RECHECK):
-        return replies.unknown_command(command.name, scene.label)
-    if not plan.is_live:
-        return replies.NOTHING_RUNNING
-    if command.name == "approve":
-        return _approve(plan, scene, command.argument, actor)
-    if command.name == "resolve":
-        return _resolve(plan, scene, actor)
-    if command.name == "fix":
-        return _fix(plan, scene, command, key, actor)
-    if command.name == RECHECK:
-        return recheck(plan, scene, command.argument, key)
-    plan.move(Reason.STOPPED, actor, actor)
-    return None
-
-
-def _retry(plan: Plan, scene: Scene, key: str, actor: str) -> str | None:
-    if not plan.is_live:
-        if plan.latest is None and scene.label.casefold() not in scene.issue.labels:
-            return replies.no_work(scene.label)
-        start_round(plan, scene, key, actor)
-        return None
-    work = plan.work
-    if work.reason is Reason.REVIEW:
-        return replies.ALREADY_IN_REVIEW
-    if work.reason in (Reason.FOREIGN_COMMIT, Reason.TAKEN_OVER, Reason.IN_DOUBT):
-        return replies.RESOLVE_FIRST
-    if work.reason is Reason.STOOD_DOWN:
-        plan.decision.handled[GO_AHEAD + work.work_id] = "obeyed"
-        return None
-    is_idle = work.state in (WorkState.BLOCKED, WorkState.WAITING)
-    if not is_idle and work.reason is not Reason.BUDGET_RENEWAL:
-        return replies.ALREADY_WORKING
-    plan.ask_again(key, actor)
-    return None
-
-
-def _fix(plan: Plan, scene: Scene, command: Command, key: str, actor: str) -> str | None:
-    if not command.argument:
-        return replies.FIX_NEEDS_TEXT
-    # With a pull request, the comment is a request like a review's, and is taken up with those.
-    return None if plan.work.pull_request else _retry(plan, scene, key, actor)
-
-
-def _approve(plan: Plan, scene: Scene, sha: str, actor: str) -> str | None:
-    def is_named(commit: str | None) -> bool:
-        return commit is not None and len(sha) >= MIN_SHA_LENGTH and commit.startswith(sha)
-
-    attempt = plan.attempt
-    commit = attempt.artifact_version if attempt and attempt.cause is Cause.ACCEPTED else None
-    # Not by the work's reason: it may still say that the App had no access.
-    if commit is None or commit == plan.work.head:
-        is_repeat = is_named(plan.work.approved_commit) or is_named(
-            scene.branch_head(plan.work.round)
-        )
-        return None if is_repeat else replies.NOTHING_TO_APPROVE
-    if not is_named(commit):
-        return replies.wrong_commit(commit)
-    plan.update(approved_commit=commit)
-    plan.log("approval", "approved", commit, actor=actor)
-    return None
-
-
-def _resolve(plan: Plan, scene: Scene, actor: str) -> str | None:
-    if not plan.work.reason.is_resolvable:
-        return replies.NOTHING_TO_RESOLVE
-    plan.allow_resending()
-    is_foreign = plan.work.reason in (Reason.FOREIGN_COMMIT, Reason.TAKEN_OVER)
-    if is_foreign and scene.branch_head(plan.work.round):
-        # Forgetting the head makes the branch one to adopt and verify as it stands.
-        plan.thaw()
-        plan.update(head=None)
-        plan.move(Reason.ASKED, actor=actor)
-    return None

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from bot.domain.budget import renews_at
+from bot.domain.course import course_of
 from bot.domain.inputs import Manifest, Purpose
 from bot.domain.lifecycles import AttemptState, Cause, Reason
 from bot.domain.policy.plan import Plan
-from bot.domain.records import Attempt, Work
+from bot.domain.records import NO_AGENT, Attempt, Work
 from bot.domain.rules import Rules, backoff_seconds
 
 # Mishaps are not the agent's fault and use none of its attempts, but each kind has an end:
 # how many in a row, and where the work then waits.
 _MISHAPS = {
     Cause.QUESTION: (1, Reason.QUESTION),
+    Cause.NEEDS_INFORMATION: (1, Reason.NEEDS_INFORMATION),
     Cause.MANUAL: (1, Reason.NEEDS_A_PERSON),
     Cause.WORK_BUDGET: (1, Reason.BUDGET_SPENT),
     Cause.DAY_BUDGET: (30, Reason.BUDGET_SPENT),
@@ -66,13 +68,13 @@ def unjudged(work: Work, attempts: Sequence[Attempt]) -> Attempt | None:
 
 
 def follow_attempts(plan: Plan) -> Attempt | None:
-    """Move the work on from its latest attempt. Returns that attempt if it was accepted."""
+    """Move the work on from its latest attempt. Returns it once the last stage has finished."""
     attempt = plan.attempt
     if attempt is None:
         plan.move(Reason.QUEUED)
     elif attempt.cause is None:
         plan.move(Reason.VERIFYING if attempt.artifact_version else Reason.WORKING)
-    elif attempt.cause is Cause.ACCEPTED:
+    elif attempt.state is AttemptState.SUCCESS:
         return attempt
     elif attempt.state is AttemptState.FLAWED or attempt.cause is Cause.NO_CHANGE:
         _after_rejection(plan, attempt)
@@ -88,14 +90,22 @@ def _after_rejection(plan: Plan, attempt: Attempt) -> None:
     manifest = plan.manifest
     used = attempts_used(plan.work, plan.attempts)
     may_retry = attempt.state is AttemptState.FLAWED and not manifest.adopts
+    stage = course_of(plan.work, manifest, plan.attempts).stage
     is_free = attempt.cause is Cause.OUTDATED
     if may_retry and (is_free or used < allowed_attempts(manifest, plan.rules)):
         plan.move(Reason.RETRYING, attempt.summary)
     elif plan.work.head:
         # Its pull request can still be merged, so the work has not ended.
         plan.move(_UNFINISHED.get(manifest.purpose, Reason.BRANCH_UNFINISHED), attempt.summary)
+    elif stage and stage.does == "reproduce":
+        plan.move(
+            Reason.NOT_REPRODUCED, "\n\n".join(filter(None, (attempt.summary, attempt.claim)))
+        )
     elif may_retry:
-        plan.move(Reason.ATTEMPTS_EXHAUSTED, attempt.summary)
+        is_reading = stage and stage.is_read_only
+        plan.move(Reason.NO_ANSWER if is_reading else Reason.ATTEMPTS_EXHAUSTED, attempt.summary)
+    elif attempt.agent == NO_AGENT and manifest.purpose is Purpose.BACKPORT:
+        plan.move(Reason.ALREADY_THERE)
     else:
         plan.move(Reason.NO_CHANGE)
 

@@ -64,7 +64,7 @@ def _has_change_to_deliver(plan: Plan) -> bool:
         return work.reason is Reason.ASKED
     if manifest.merges and manifest.carries:
         return True
-    is_asked_for = manifest.purpose in (Purpose.TASK, Purpose.REVIEW)
+    is_asked_for = manifest.purpose in (Purpose.TASK, Purpose.REVIEW, Purpose.BACKPORT)
     return is_asked_for and not plan.is_published and work.state is not WorkState.BLOCKED
 
 

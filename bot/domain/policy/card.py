@@ -3,11 +3,13 @@
 from bot.domain.budget import Amount
 from bot.domain.effects import EditComment, Effect, PostComment, Receipt, Request
 from bot.domain.evidence import evidence_for
+from bot.domain.kinds import TRIAGE
 from bot.domain.lifecycles import EffectState, WorkState
 from bot.domain.markers import Checkpoint, checkpoint_of, marked, marker_of
 from bot.domain.observations import Act
 from bot.domain.policy.attempts import allowed_attempts, attempts_used
 from bot.domain.policy.plan import Plan
+from bot.domain.policy.routing import is_triaged_unasked, kinds_asked
 from bot.domain.policy.scene import CARD_SLOT, Scene
 from bot.domain.wording import cards
 
@@ -71,6 +73,10 @@ def keep_card(plan: Plan, scene: Scene, is_asked_for: bool) -> None:
 
 def _card_without_marker(scene: Scene) -> Act | None:
     """A person wrote over it, and the ledger that knew which comment it was is gone."""
+    if set(kinds_asked(scene)) - {scene.kind} or (
+        scene.kind != TRIAGE and is_triaged_unasked(scene)
+    ):
+        return None  # It may be the card of other work.
     ours = (act for act in scene.timeline if act.is_ours and act.kind == "commented")
     return next((act for act in ours if marker_of(act.text) is None), None)
 

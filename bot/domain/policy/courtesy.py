@@ -6,7 +6,7 @@ from bot.domain.lifecycles import EffectState, Reason
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.scene import Scene
 
-# Marks, with the work's id, that a maintainer wants it done although someone else has a fix.
+# Marks, with a reason and the work's id, that a maintainer wants it done all the same.
 GO_AHEAD = "go-ahead-"
 
 
@@ -17,7 +17,34 @@ def may_go_ahead(plan: Plan, scene: Scene) -> bool:
         return False
     if plan.work.head or plan.is_pushing:
         return True
-    return _nobody_else_has_a_fix(plan, scene) and _has_place(plan, scene)
+    if scene.target:
+        return _is_merged(plan, scene) and _has_place(plan, scene)
+    is_wanted = _is_unblocked(plan, scene) and _nobody_else_has_a_fix(plan, scene)
+    return is_wanted and _has_place(plan, scene)
+
+
+def _is_overruled(plan: Plan, reason: Reason) -> bool:
+    return plan.is_handled(f"{GO_AHEAD}{reason}-{plan.work.work_id}")
+
+
+def _is_merged(plan: Plan, scene: Scene) -> bool:
+    source = scene.seen.pull_request(plan.number)
+    if plan.manifest or (source and source.state == "merged"):
+        return True
+    plan.move(Reason.AWAITING_MERGE)
+    return False
+
+
+def _is_unblocked(plan: Plan, scene: Scene) -> bool:
+    if plan.attempts or not scene.issue.is_blocked or _is_overruled(plan, Reason.BLOCKED_BY):
+        return True
+    if blockers := scene.seen.blockers(plan.number):
+        # The work starts from the code as the blocker leaves it.
+        plan.thaw()
+        plan.update(has_place=False)
+        names = dict.fromkeys(f"#{n}" if n else "an issue elsewhere" for n in blockers)
+        plan.move(Reason.BLOCKED_BY, ", ".join(list(names)[:10]))
+    return not blockers
 
 
 def _no_earlier_pull_request_is_open(plan: Plan, scene: Scene) -> bool:
@@ -44,7 +71,7 @@ def _nobody_else_has_a_fix(plan: Plan, scene: Scene) -> bool:
     # A run that is under way may finish: its change is kept, in case theirs is closed.
     if attempt and attempt.state.is_live:
         return True
-    if plan.is_handled(GO_AHEAD + plan.work.work_id):
+    if _is_overruled(plan, Reason.STOOD_DOWN):
         return True
     if not any(act.kind == "mentioned" for act in scene.timeline):
         return True

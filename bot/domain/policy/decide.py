@@ -1,15 +1,19 @@
 """From what the ledger and GitHub say about an issue, to what should be written."""
 
+from bot.domain import kinds
 from bot.domain.effects import Effect
 from bot.domain.lifecycles import EffectState, Reason
 from bot.domain.observations import Observation
 from bot.domain.policy import card
 from bot.domain.policy.acts import answer_commands, apply_acts
+from bot.domain.policy.config_check import check_configuration
 from bot.domain.policy.duplicates import close_duplicates, delete_duplicates
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.progress import advance
 from bot.domain.policy.rounds import keep_deleting, recall_forgotten_round
+from bot.domain.policy.routing import open_other_kinds
 from bot.domain.policy.scene import CARD_SLOT, Scene
+from bot.domain.policy.triage import apply_labels, call_the_reporter
 from bot.domain.records import Decision, Snapshot
 from bot.domain.rules import Rules
 
@@ -25,12 +29,18 @@ _OWED_SECONDS = 7 * 24 * 3600
 def decide(snapshot: Snapshot, seen: Observation, rules: Rules) -> Decision:
     """Raises UnreadError until `seen` holds all that the decision depends on."""
     plan = Plan(snapshot, rules)
+    if snapshot.key.kind == kinds.CONFIG:
+        if not seen.repository().is_archived:
+            check_configuration(plan, seen)
+        return _finish(plan)
     scene = Scene(plan, seen)
     recall_forgotten_round(plan, scene)
     to_answer = apply_acts(plan, scene)
     if plan.latest:
         close_duplicates(plan, scene)
         advance(plan, scene)
+    if scene.kind == kinds.FIX:
+        open_other_kinds(plan, scene)
     answer_commands(plan, scene, to_answer)
     if scene.repository.is_archived or scene.issue.is_locked:
         _keep_silent(plan, scene)
@@ -39,6 +49,8 @@ def decide(snapshot: Snapshot, seen: Observation, rules: Rules) -> Decision:
             is_new_ask = snapshot.work is None or snapshot.work.ask != plan.work.ask
             wants_status = any(text is None and scene.is_by_writer(act) for act, text in to_answer)
             card.keep_card(plan, scene, is_new_ask or wants_status)
+            apply_labels(plan, scene)
+            call_the_reporter(plan, scene)
         delete_duplicates(plan, scene)
         _keep_answering(plan, scene)
     keep_deleting(plan, scene)

@@ -25,7 +25,8 @@ def close_duplicates(plan: Plan, scene: Scene) -> None:
 
 
 def delete_duplicates(plan: Plan, scene: Scene) -> None:
-    for _first, *later in scene.own_comments.values():
-        for act in later:
+    for effect_id, (_first, *later) in scene.own_comments.items():
+        # Other kinds of work see to their own.
+        for act in later if effect_id in plan.effects else ():
             removal = DeleteDuplicate(act.act_id, is_inline=act.kind == "annotated")
             plan.want(removal, act.key, owner=scene.thread_owner)

@@ -7,6 +7,7 @@ from bot.domain.inputs import Carry, Manifest, Purpose
 from bot.domain.lifecycles import Reason
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.scene import Scene
+from bot.domain.stages import FIX_STAGE
 from bot.domain.wording import replies
 
 
@@ -27,6 +28,8 @@ def follow_up(plan: Plan, scene: Scene, purpose: Purpose, **fields: Any) -> bool
         default_commit=base if on_branch else None,
         purpose=purpose,
         template=earlier.template,
+        stages=(earlier.change_stage or FIX_STAGE,),
+        context=earlier.context,
         serial=len(plan.attempts),
         **fields,
     )

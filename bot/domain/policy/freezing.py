@@ -2,12 +2,19 @@
 
 from bot.domain.config import BrokenConfig
 from bot.domain.inputs import Manifest, Purpose
+from bot.domain.kinds import FIX, REVIEW
 from bot.domain.lifecycles import Reason
 from bot.domain.policy.ci_results import failure_brief, read_results
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.requests import unanswered_requests
 from bot.domain.policy.scene import Scene
-from bot.domain.policy.task import read_task, title_may_have_changed
+from bot.domain.policy.sources import (
+    NotReadyError,
+    backport_inputs,
+    issue_inputs,
+    pinned_context,
+    review_inputs,
+)
 from bot.domain.wording import replies
 
 
@@ -18,31 +25,38 @@ def inputs_are_frozen(plan: Plan, scene: Scene, adopts: str | None = None) -> bo
             return True
         plan.defer_to_authority("default_branch_changed")
         plan.thaw()
-    config, base_head = scene.config, scene.base_head
-    task = read_task(scene, work.ask, work.label)
-    if isinstance(config, BrokenConfig):
-        plan.move(Reason.CONFIG_INVALID, config.problem)
-    elif base_head is None:
-        plan.move(Reason.TASK_UNAVAILABLE, replies.EMPTY_REPOSITORY)
-    elif task is None:
-        plan.move(Reason.TASK_UNAVAILABLE, replies.TEXT_IS_GONE)
-    elif title_may_have_changed(scene) and plan.is_within_lag(scene.issue.updated_at):
-        plan.move(Reason.ASKED)
-    else:
-        template = "" if work.pull_request else scene.seen.template(scene.default_head or base_head)
-        manifest = Manifest(
-            plan.snapshot.key.repository_id, base_head, task, config, template=template
-        )
+    try:
+        manifest = _read_inputs(plan, scene)
+    except NotReadyError as obstacle:
+        plan.move(obstacle.reason, obstacle.detail)
         if adopts:
-            serial = len(plan.attempts)
-            manifest = manifest.but(adopts=adopts, purpose=Purpose.ADOPT, serial=serial)
-        elif work.head:
-            manifest = _on_the_branch(plan, scene, manifest, work.head)
-        plan.freeze(manifest, scene.base_branch)
-        return True
+            plan.update(head=None)  # So that the next look adopts it, and no agent runs.
+        return False
+    if adopts or work.head:
+        stages = (manifest.change_stage,)
+        manifest = manifest.but(stages=stages, config=scene.config, carries=None, other_issues=())
     if adopts:
-        plan.update(head=None)  # So that the next look adopts it, and no agent runs.
-    return False
+        manifest = manifest.but(adopts=adopts, purpose=Purpose.ADOPT, serial=len(plan.attempts))
+    elif work.head:
+        manifest = _on_the_branch(plan, scene, manifest, work.head)
+    plan.freeze(manifest, scene.base_branch)
+    return True
+
+
+def _read_inputs(plan: Plan, scene: Scene) -> Manifest:
+    config, base_head = scene.config, scene.base_head
+    if isinstance(config, BrokenConfig):
+        raise NotReadyError(Reason.CONFIG_INVALID, config.problem)
+    if base_head is None:
+        why = replies.no_such_branch(scene.target) if scene.target else replies.EMPTY_REPOSITORY
+        raise NotReadyError(Reason.TASK_UNAVAILABLE, why)
+    read = (
+        backport_inputs if scene.target else review_inputs if scene.kind == REVIEW else issue_inputs
+    )
+    manifest = read(plan, scene, config, base_head)
+    needs_template = scene.kind == FIX and not plan.work.pull_request
+    template = scene.seen.template(base_head) if needs_template else ""
+    return manifest.but(template=template, context=pinned_context(plan, scene, config))
 
 
 def _on_the_branch(plan: Plan, scene: Scene, manifest: Manifest, head: str) -> Manifest:

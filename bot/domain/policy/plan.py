@@ -4,9 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from bot.domain import identities
+from bot.domain.course import course_of
 from bot.domain.effects import Effect, Receipt, Request
 from bot.domain.inputs import Manifest
-from bot.domain.lifecycles import Cause, EffectState, Reason, WorkState
+from bot.domain.lifecycles import AttemptState, Cause, EffectState, Reason, WorkState
 from bot.domain.records import Attempt, Decision, Event, Snapshot, Work, work_event
 from bot.domain.rules import Rules
 
@@ -37,10 +38,16 @@ class Plan:
 
     @property
     def attempt(self) -> Attempt | None:
-        """The latest attempt, if it was made for what is asked now."""
+        """The latest at the present stage of what is asked now. In the end, the one to publish."""
         last = self.attempts[-1] if self.attempts else None
         wanted = (self.work.ask, self.work.input_state_id)
-        return last if last and (last.ask, last.input_state_id) == wanted else None
+        if not last or not self.manifest:
+            return None
+        course = course_of(self.work, self.manifest, self.attempts)
+        if course.stage is None:
+            return course.latest or course.finished[-1]
+        is_current = (last.ask, last.input_state_id) == wanted
+        return last if is_current and last.state is not AttemptState.SUCCESS else None
 
     @property
     def is_published(self) -> bool:

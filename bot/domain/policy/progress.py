@@ -1,7 +1,8 @@
 """Where live work stands, worked out afresh on each look, so an obstacle that goes is gone."""
 
+from bot.domain import kinds
 from bot.domain.inputs import Purpose
-from bot.domain.lifecycles import Cause, WorkState
+from bot.domain.lifecycles import Cause, Reason, WorkState
 from bot.domain.policy.attempts import follow_attempts
 from bot.domain.policy.branch import branch_is_as_expected
 from bot.domain.policy.ci import drop_needless_repair
@@ -11,6 +12,7 @@ from bot.domain.policy.freezing import inputs_are_frozen
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.publication import publish, publish_rejection
 from bot.domain.policy.requests import report_being_stuck, take_new_requests
+from bot.domain.policy.reviewing import post_review, review_a_new_head, still_needs_review
 from bot.domain.policy.rounds import end_with_pull_request
 from bot.domain.policy.scene import Scene
 
@@ -18,6 +20,8 @@ _REOPENING_SECONDS = 10
 
 
 def advance(plan: Plan, scene: Scene) -> None:
+    if scene.kind == kinds.REVIEW:
+        review_a_new_head(plan, scene)
     if not plan.is_live or _may_be_reopened(plan, scene):
         return
     end_with_pull_request(plan, scene)
@@ -29,10 +33,18 @@ def advance(plan: Plan, scene: Scene) -> None:
             plan.defer_to_authority("issue_closed")
     elif scene.repository.is_archived:
         plan.defer_to_authority("repository_archived")
-    elif branch_is_as_expected(plan, scene) and may_go_ahead(plan, scene):
+    elif _is_clear(plan, scene):
         take_new_requests(plan, scene)
         if inputs_are_frozen(plan, scene):
             _follow_the_input_state(plan, scene)
+
+
+def _is_clear(plan: Plan, scene: Scene) -> bool:
+    if scene.kind == kinds.REVIEW:
+        return still_needs_review(plan, scene)
+    return not scene.has_branch or (
+        branch_is_as_expected(plan, scene) and may_go_ahead(plan, scene)
+    )
 
 
 def _may_be_reopened(plan: Plan, scene: Scene) -> bool:
@@ -55,8 +67,13 @@ def _follow_the_input_state(plan: Plan, scene: Scene) -> None:
     ):
         # The branch stands as it is, and needs evidence under an input state that is current.
         verify_head(plan, scene)
-    elif accepted := follow_attempts(plan):
-        publish(plan, scene, accepted)
-    elif plan.work.state is WorkState.BLOCKED:
-        publish_rejection(plan, scene)
-        report_being_stuck(plan, scene)
+    elif not (last := follow_attempts(plan)):
+        if plan.work.state is WorkState.BLOCKED:
+            publish_rejection(plan, scene)
+            report_being_stuck(plan, scene)
+    elif scene.has_branch:
+        publish(plan, scene, last)
+    elif scene.kind == kinds.REVIEW:
+        post_review(plan, scene, last)
+    else:
+        plan.move(Reason.DONE)

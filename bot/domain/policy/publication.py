@@ -11,7 +11,7 @@ from bot.domain.policy.plan import Plan
 from bot.domain.policy.readiness import follow_pull_request, keep_evidence
 from bot.domain.policy.scene import Scene
 from bot.domain.records import Attempt
-from bot.domain.wording import cards, pull_requests
+from bot.domain.wording import cards, pull_requests, stages
 
 
 def publish(plan: Plan, scene: Scene, attempt: Attempt) -> None:
@@ -31,10 +31,11 @@ def publish(plan: Plan, scene: Scene, attempt: Attempt) -> None:
     pull_request = scene.pull_request(work.round)
     if pull_request is None:
         title = pull_requests.title(attempt.title or manifest.task.title)
+        review = stages.last_review(plan.attempts)
         section = pull_requests.evidence_section(
             commit, evidence, (), cards.spend(card.facts(plan))
         )
-        body = pull_requests.body(plan.number, attempt, manifest, section)
+        body = pull_requests.body(plan.number, scene.target, attempt, manifest, review, section)
         opening = plan.want(OpenPullRequest(work.branch, scene.base_branch, title, body))
         await_effect(plan, opening)
         return

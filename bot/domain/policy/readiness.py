@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bot.domain.checks import overall
+from bot.domain.commands import names_commit
 from bot.domain.effects import EditEvidence, MarkReady, Receipt
 from bot.domain.evidence import evidence_for
 from bot.domain.lifecycles import EffectState, Reason
@@ -14,7 +15,7 @@ from bot.domain.policy.ci import log_verdict, mend, names_with
 from bot.domain.policy.ci_results import read_results, required_checks
 from bot.domain.policy.moving_base import refresh
 from bot.domain.policy.plan import Plan
-from bot.domain.policy.scene import CARD_SLOT, Scene
+from bot.domain.policy.scene import CARD_SLOT, Scene, command_of
 from bot.domain.wording import cards, pull_requests
 
 
@@ -52,10 +53,19 @@ def follow_pull_request(plan: Plan, scene: Scene, pull_request: PullRequest, com
         and _is_before(plan, plan.rules.checks_grace_seconds)
     ):
         plan.move(Reason.CHECKS)
-    elif _is_mergeability_unknown(plan, pull_request, commit):
+    else:
+        _offer(
+            plan, scene, pull_request, commit, names_with(results, Outcome.PASSED, Outcome.FLAKY)
+        )
+
+
+def _offer(plan: Plan, scene: Scene, pull_request: PullRequest, commit: str, passed: str) -> None:
+    if _is_mergeability_unknown(plan, pull_request, commit):
         _await_mergeability(plan)
+    elif _awaits_the_reporter(plan, scene, pull_request, commit):
+        plan.move(Reason.CONFIRMATION, commit)
     elif not (pull_request.is_behind and refresh(plan, scene)):
-        _make_ready(plan, pull_request, commit, names_with(results, Outcome.PASSED, Outcome.FLAKY))
+        _make_ready(plan, pull_request, commit, passed)
 
 
 def keep_evidence(
@@ -77,6 +87,14 @@ def keep_evidence(
             plan.want(request, CARD_SLOT, again=True)
     else:
         plan.want(request, CARD_SLOT, again=editing is None or editing.request != request)
+
+
+def _awaits_the_reporter(plan: Plan, scene: Scene, pull_request: PullRequest, commit: str) -> bool:
+    assert plan.manifest
+    if not plan.manifest.config.reporter_confirms or scene.target or not pull_request.is_draft:
+        return False
+    commands = (command_of(act) for act in scene.acts if act.actor == scene.issue.author)
+    return not any(c and c.name == "confirm" and names_commit(c.argument, commit) for c in commands)
 
 
 def _has_ci(scene: Scene, base: str) -> bool:

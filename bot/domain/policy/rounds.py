@@ -1,24 +1,25 @@
 """How a round of work begins and ends."""
 
 from bot.domain.effects import DeleteBranch
-from bot.domain.identities import FIX
 from bot.domain.lifecycles import Reason
 from bot.domain.markers import checkpoint_of
 from bot.domain.observations import Act
 from bot.domain.policy.plan import Plan
-from bot.domain.policy.scene import CARD_SLOT, Scene, is_retry
+from bot.domain.policy.routing import is_ask
+from bot.domain.policy.scene import CARD_SLOT, Scene
 from bot.domain.records import Work
 
 
 def start_round(plan: Plan, scene: Scene, ask: str, asker: str, round_: int | None = None) -> None:
+    named = (act.text for act in scene.acts if act.key == ask and act.kind == "labeled")
     round_ = round_ or (plan.work.round + 1 if plan.latest else 1)
     plan.begin(
         Work(
             work_id=scene.work_id(round_),
-            kind=FIX,
+            kind=scene.kind,
             round=round_,
-            branch=scene.branch(round_),
-            label=scene.config.label,
+            branch=scene.branch(round_) if scene.has_branch else "",
+            label=next(named, None) or scene.label,
             ask=ask,
             asked_by=asker,
             reason=Reason.ASKED,
@@ -67,7 +68,7 @@ def keep_deleting(plan: Plan, scene: Scene) -> None:
 def recall_forgotten_round(plan: Plan, scene: Scene) -> None:
     """Catch up when GitHub shows a later round than the ledger: it was lost or restored."""
     pending = [act for act in scene.acts if not plan.is_handled(act.key)]
-    asks = [act for act in pending if _asks_for_work(act, scene) and scene.is_by_writer(act)]
+    asks = [act for act in pending if is_ask(scene, act)]
     if not asks:
         return
     known = plan.work.round if plan.latest else 0
@@ -104,7 +105,3 @@ def _ask_behind(scene: Scene, round_: int, asks: list[Act], on_card: str | None)
     pull_request = scene.pull_request(round_)
     earlier = [ask for ask in asks if not pull_request or ask.at <= pull_request.created_at]
     return (earlier or asks[:1])[-1]
-
-
-def _asks_for_work(act: Act, scene: Scene) -> bool:
-    return is_retry(act) or (act.kind == "labeled" and act.names_label(scene.label))

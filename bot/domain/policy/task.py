@@ -7,7 +7,8 @@ from bot.domain.commands import parse_command
 from bot.domain.hidden_text import as_shown, without_invisible
 from bot.domain.inputs import Task
 from bot.domain.observations import Act
-from bot.domain.policy.scene import Scene, is_retry
+from bot.domain.policy.routing import is_ask
+from bot.domain.policy.scene import Scene
 from bot.domain.wording.briefing import untrusted
 
 MAX_COMMENTS = 50
@@ -67,12 +68,23 @@ class _Reader:
                 room -= len(act.text)
         return kept[::-1]
 
+    def answers(self) -> str:
+        """A reporter with write access is among the comments already."""
+        author = self.scene.issue.author
+        since = self.scene.acts[self.labelled + 1 : self.asked + 1]
+        said = [
+            as_shown(act.text) for act in since if act.kind == "commented" and act.actor == author
+        ]
+        if not said or self.scene.seen.can_write(author):
+            return ""
+        return untrusted("\n\n".join(said)[-MAX_COMMENT_CHARACTERS:])
+
 
 def _is_only_a_command(act: Act) -> bool:
     command = parse_command(act.text)
     if command is None:
         return False
-    return len(act.text.split()) <= (3 if command.name == "approve" else 2)
+    return len(act.text.split()) <= (3 if command.name in ("approve", "confirm") else 2)
 
 
 def title_may_have_changed(scene: Scene) -> bool:
@@ -84,7 +96,7 @@ def title_may_have_changed(scene: Scene) -> bool:
     return scene.issue.updated_at > max(shown)
 
 
-def read_task(scene: Scene, ask: str, label: str) -> Task | None:
+def read_task(scene: Scene, ask: str, label: str, *, takes_answers: bool = False) -> Task | None:
     """None when GitHub no longer has the text that was authorised."""
     acts = scene.acts
     # An operator's order, or a deleted command, has no place on the timeline.
@@ -95,8 +107,8 @@ def read_task(scene: Scene, ask: str, label: str) -> Task | None:
         if acts[index].kind == "labeled" and acts[index].names_label(label)
         if scene.is_by_writer(acts[index])
     )
-    # With no label from a writer, their first retry is what authorised the text.
-    retries = (i for i, act in enumerate(acts) if is_retry(act) and scene.is_by_writer(act))
+    # With no label from a writer, their first retry, or the opening, is what authorised the text.
+    retries = (index for index, act in enumerate(acts) if is_ask(scene, act))
     labelled = next(chain(labels, retries), asked)
     if labelled is None:
         return None
@@ -110,4 +122,5 @@ def read_task(scene: Scene, ask: str, label: str) -> Task | None:
     # Comments are read after this, so only the title and the body have set the flag so far.
     opening = untrusted(opening) if reader.is_from_outsider else opening
     text = "\n\n".join((opening, *reader.comments()))
-    return Task(title, text, reader.is_from_outsider, reader.is_partial)
+    answers = reader.answers() if takes_answers else ""
+    return Task(title, text, reader.is_from_outsider, reader.is_partial, answers)

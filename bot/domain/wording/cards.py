@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from bot.domain import kinds
 from bot.domain.budget import MICRO, Amount, Cap
+from bot.domain.course import course_of
 from bot.domain.evidence import Evidence
 from bot.domain.foreign_text import block, defuse, head, span, tail, visible
 from bot.domain.inputs import Manifest, Purpose
 from bot.domain.lifecycles import AttemptState, Cause, Reason, WorkState
 from bot.domain.records import Attempt, Preview, Work
 from bot.domain.secrets import redact
+from bot.domain.wording import stages
 from bot.domain.wording.pull_requests import evidence_table, folded
 from bot.domain.wording.reasons import WORDING
 
@@ -59,7 +62,7 @@ class Facts:
 def summary(facts: Facts) -> str:
     wording, fields = WORDING[facts.work.reason], _fields(facts)
     return (
-        f"### {wording.icon} {wording.headline}\n\n"
+        f"### {wording.icon} {_subject(facts.work)}{wording.headline}\n\n"
         f"{_occasion(facts)}{wording.why.format_map(fields)}\n\n"
         f"**Next:** {wording.owner} {wording.action.format_map(fields)}"
     )
@@ -67,9 +70,9 @@ def summary(facts: Facts) -> str:
 
 def card(facts: Facts) -> str:
     work = facts.work
-    parts = [summary(facts)]
+    parts = [summary(facts), *stages.results(facts.attempts)]
     if work.reason is Reason.APPROVAL and facts.preview:
-        parts.append(_diff(facts.preview, facts.issue))
+        parts.append(_diff(facts.preview, facts.issue, DIFF_CHARACTERS - sum(map(len, parts[1:]))))
     ended = [each for each in facts.attempts if each.cause]
     if ended and ended[-1].refused_hosts:
         hosts = _listed([span(host, 80) for host in ended[-1].refused_hosts], _LISTED_CHECKS)
@@ -77,7 +80,7 @@ def card(facts: Facts) -> str:
             f"The sandbox was refused access to {hosts}. "
             "A maintainer can list public hosts under `hosts` in `.github/jobcard.yml`."
         )
-    if facts.evidence and ended and ended[-1].cause is Cause.ACCEPTED:
+    if facts.evidence and ended and ended[-1].cause in (Cause.ACCEPTED, Cause.ANSWERED):
         parts.append(folded("Evidence", evidence_table(_commit(facts), facts.evidence)))
     if history := _history(ended):
         parts.append(folded("Attempts", history))
@@ -90,9 +93,19 @@ def card(facts: Facts) -> str:
     return "\n\n".join(parts)
 
 
+def _subject(work: Work) -> str:
+    """Tells this card from those of other work beside it."""
+    if target := kinds.backport_target(work.kind):
+        return f"Backport to {span(target)}: "
+    named = {kinds.FIX: "", kinds.TRIAGE: "Triage: ", kinds.REVIEW: "Review: "}
+    return named.get(work.kind, f"{span(work.label)}: ")
+
+
 def _commit(facts: Facts) -> str:
-    latest = facts.attempts[-1].artifact_version if facts.attempts else None
-    return latest or facts.work.head or ""
+    current = (a for a in reversed(facts.attempts) if a.input_state_id == facts.work.input_state_id)
+    latest = next(filter(None, (attempt.artifact_version for attempt in current)), None)
+    reviewed = facts.manifest.reviews if facts.manifest else None
+    return latest or facts.work.head or reviewed or ""
 
 
 def _occasion(facts: Facts) -> str:
@@ -104,6 +117,10 @@ def _occasion(facts: Facts) -> str:
         return ""
     if manifest.replays:
         return "Newer commits came in, so the change is carried onto them. "
+    if len(manifest.stages) > 1 and (
+        stage := course_of(facts.work, manifest, facts.attempts).stage
+    ):
+        return f"Stage {manifest.stages.index(stage) + 1} of {len(manifest.stages)}, {stage.name}. "
     return _OCCASIONS.get(manifest.purpose, "")
 
 
@@ -158,14 +175,14 @@ def _listed(items: Sequence[str], most: int) -> str:
     return ", ".join(items[:most]) + more
 
 
-def _diff(preview: Preview, issue: str) -> str:
+def _diff(preview: Preview, issue: str, room: int) -> str:
     # Added lines have passed the gate. Redacting them could hide code from whoever approves it.
     diff = visible(_UNCHANGED_OR_REMOVED.sub(lambda lines: redact(lines[0]), preview.diff))
     files = _listed([span(path, 100) for path in preview.paths], _LISTED_PATHS)
-    text = f"Files: {files}\n\n{block(head(diff.rstrip(), DIFF_CHARACTERS), 'diff')}"
+    text = f"Files: {files}\n\n{block(head(diff.rstrip(), room), 'diff')}"
     title = f"Diff of {len(preview.paths)} file{'s' * (len(preview.paths) != 1)}"
     parts = []
-    if not preview.diff_is_whole or len(diff) > DIFF_CHARACTERS:
+    if not preview.diff_is_whole or len(diff) > room:
         parts.append(
             "**The diff is too long to show in full.** "
             f"The operator can print it with `jobcard diff {issue}`."

@@ -12,7 +12,7 @@ from bot.domain.inputs import Manifest, Purpose
 from bot.domain.lifecycles import Verdict
 from bot.domain.markers import as_evidence
 from bot.domain.observations import Check, Outcome
-from bot.domain.records import Attempt
+from bot.domain.records import NO_AGENT, Attempt
 from bot.domain.wording import proof
 
 _TITLE_CHARACTERS = 240
@@ -41,8 +41,18 @@ def commit_message(subject: str, issue_number: int, manifest: Manifest, author: 
     return "\n\n".join(parts) + "\n"
 
 
-def body(issue_number: int, attempt: Attempt, manifest: Manifest, evidence: str) -> str:
-    parts = [f"Closes #{issue_number}.", _account(attempt.claim, manifest.template), evidence]
+def body(
+    number: int,
+    target: str | None,
+    attempt: Attempt,
+    manifest: Manifest,
+    review: str,
+    evidence: str,
+) -> str:
+    opening = f"Backport of #{number} to {span(target)}." if target else f"Closes #{number}."
+    if target and attempt.agent == NO_AGENT and not attempt.claim:
+        opening += " It applied cleanly, and no agent touched it."
+    parts = [opening, _account(attempt.claim, manifest.template), review, evidence]
     return "\n\n".join(filter(None, parts))
 
 
@@ -76,8 +86,8 @@ def evidence_section(commit: str, evidence: Evidence, results: Sequence[Check], 
 def _gaps(evidence: Evidence, results: Sequence[Check]) -> Iterator[str]:
     if not evidence.verify:
         yield (
-            "Jobcard ran no tests, so this change is unverified unless CI passes on it. "
-            "Add `verify` to `.github/jobcard.yml` to have it run them."
+            "Jobcard ran no `verify`, so this change is unverified unless CI passes on it. "
+            "Add it to `.github/jobcard.yml` to have the tests run."
         )
     if not any(check.outcome.is_green for check in results):
         yield "No CI check has passed on this commit."

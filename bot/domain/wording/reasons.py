@@ -44,7 +44,7 @@ WORDING = {
         "picks it up again.",
     ),
     Reason.WORKING: Wording(
-        "🛠️", "Working", "The agent is on {attempt}, in a sandbox.", _US, "verifies its change."
+        "🛠️", "Working", "The agent is on {attempt}, in a sandbox.", _US, "checks its result."
     ),
     Reason.VERIFYING: Wording(
         "🔍",
@@ -54,7 +54,7 @@ WORDING = {
         "publishes it if it passes.",
     ),
     Reason.PUBLISHING: Wording(
-        "📤", "Publishing", "{commit} is on its way to review.", _US, "updates this card."
+        "📤", "Publishing", "The result for {commit} is on its way.", _US, "updates this card."
     ),
     Reason.APPROVAL: Wording(
         "✋",
@@ -90,6 +90,20 @@ WORDING = {
         "Pull request {pull_request} passed {passed} on {commit}.",
         _MAINTAINER,
         "reviews and merges it.",
+    ),
+    Reason.CONFIRMATION: Wording(
+        "✋",
+        "Waiting for the reporter",
+        "Pull request {pull_request} stays a draft until {commit} is confirmed to fix this.",
+        "The reporter",
+        "tries it, then comments `/jobcard confirm {sha}`.",
+    ),
+    Reason.AWAITING_MERGE: Wording(
+        "⏳",
+        "Waiting for the merge",
+        "A backport starts from what was merged.",
+        _MAINTAINER,
+        "merges this pull request.",
     ),
     Reason.UNVERIFIED: Wording(
         "⚠️",
@@ -161,6 +175,27 @@ WORDING = {
         "{quoted}",
         _MAINTAINER,
         "answers in a comment here, and the agent goes on.",
+    ),
+    Reason.NEEDS_INFORMATION: Wording(
+        "❓",
+        "More is needed",
+        "{quoted}",
+        "The reporter",
+        "answers in a comment here, and the agent goes on.",
+    ),
+    Reason.NOT_REPRODUCED: Wording(
+        "❓",
+        "Could not reproduce",
+        "Jobcard saw no test fail for this issue. What was tried:\n\n{quoted}",
+        _MAINTAINER,
+        f"adds the steps that show it, and can then {_RETRY}.",
+    ),
+    Reason.BLOCKED_BY: Wording(
+        "⏳",
+        "Waiting for another issue",
+        "This issue is blocked by {own_words}.",
+        _MAINTAINER,
+        f"closes that, and Jobcard starts. To go ahead anyway, {_RETRY}.",
     ),
     Reason.NEEDS_A_PERSON: Wording(
         "✋",
@@ -311,6 +346,19 @@ WORDING = {
     ),
     Reason.MERGED: Wording(
         "🎉", "Merged", "Pull request {pull_request} was merged.", _NOBODY, "needs to act."
+    ),
+    Reason.DONE: Wording(
+        "✅", "Done", "An agent did this, and can be wrong.", _NOBODY, "needs to act."
+    ),
+    Reason.ALREADY_THERE: Wording(
+        "✅", "Nothing to do", "That branch has the change already.", _NOBODY, "needs to act."
+    ),
+    Reason.NO_ANSWER: Wording(
+        "❌",
+        "No usable answer",
+        "Every attempt was rejected, the last because: {detail}. Nothing was published.",
+        _MAINTAINER,
+        f"takes it from here. For more attempts, {_RETRY}.",
     ),
     Reason.ATTEMPTS_EXHAUSTED: Wording(
         "❌",

@@ -14,6 +14,11 @@ ALREADY_IN_REVIEW = (
 FIX_NEEDS_TEXT = "Nothing was done: say what to change, on the same line as `/jobcard fix`."
 RESOLVE_FIRST = "Nothing was done: the card names a doubt. Settle it with `/jobcard resolve`."
 ISSUE_IS_CLOSED = "Nothing was done: the issue is closed. Reopen it first."
+HOW_TO_BACKPORT = "Nothing was done: comment `/jobcard backport BRANCH` on a pull request."
+NOT_MERGED = "Nothing was done: this pull request was closed without being merged."
+ALREADY_BACKPORTED = "Nothing was done: that branch has this change already."
+ONLY_THE_REPORTER = "Nothing was confirmed: only the person who opened the issue can."
+PIPELINE_IS_GONE = "The configuration no longer has this label's pipeline."
 EMPTY_REPOSITORY = "The default branch has no commits."
 TEXT_IS_GONE = "GitHub no longer has the issue's text as it stood when the label was added."
 
@@ -29,6 +34,8 @@ def help_text(label: str) -> str:
         "| `/jobcard retry` | Tries again, with the guidance added since | write access |\n"
         "| `/jobcard fix TEXT` | Has the agent change the pull request | write access |\n"
         "| `/jobcard approve SHA` | Lets the change on the card be pushed | write access |\n"
+        "| `/jobcard backport BRANCH` | Carries a merged pull request there | write access |\n"
+        "| `/jobcard confirm SHA` | Says that the fix works, where that is asked | the reporter |\n"
         "| `/jobcard resolve` | Settles a doubt that the card names | write access |"
     )
 
@@ -55,3 +62,19 @@ def to_request(commit: str | None, words: str) -> str:
     done = f"The agent's changes are in {commit}." if commit else "The agent changed nothing."
     quoted = "\n".join(f"> {line}" for line in prose(head(words, 2_000)).splitlines())
     return f"{done} It says:\n\n{quoted}" if quoted else done
+
+
+def nothing_confirmed(head: str | None) -> str:
+    advice = f"the pull request is at `{head}`" if head else "there is no pull request"
+    return f"Nothing was confirmed: name the commit that you tried. Now, {advice}."
+
+
+def no_such_branch(name: str) -> str:
+    return f"There is no branch {span(name)}."
+
+
+def context_refused(name: str) -> str:
+    return (
+        f"context: {name} cannot be used. It must be in this installation, allowed by the "
+        "operator, and public if this repository is."
+    )

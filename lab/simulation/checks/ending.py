@@ -1,6 +1,6 @@
 """What must be true once the faults have stopped and everything has come to rest."""
 
-from bot.domain import identities
+from bot.domain import identities, kinds
 from bot.domain.markers import checkpoint_of
 from lab.github.model import Comment, Issue, PullRequest
 from lab.simulation.checks.writes import WriteChecks, card_of, reply_of
@@ -68,7 +68,7 @@ class EndingChecks:
 
     def _check_answers(self, issue: Issue) -> None:
         repository_id = self._stage.repository.id
-        owner = identities.work_id(RULES.host, repository_id, issue.id, identities.FIX, 1)
+        owner = identities.work_id(RULES.host, repository_id, issue.id, kinds.FIX, 1)
         threads = (issue, *self._pull_requests(issue))
         commands = {
             reply_of(identities.effect_id(owner, "comment", f"comment-{each.id}")): each
