@@ -2,17 +2,31 @@ import re
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from markdown_it import MarkdownIt
 
 from bot.domain.commands import parse_command
-from bot.domain.foreign_text import block, clean_log, defuse, span, visible
+from bot.domain.foreign_text import block, clean_log, defuse, prose, span, visible
 from bot.domain.secrets import find_secret
+from tests.support.rendering import TRIGGER, markdown, shown, tokens
 
 PIECES = ["`", "```", "~~~", "\n", "\r", "\n\n", " ", "<img src=x>", "![a](b)", "</details>", "\\"]
 PIECES += ["@a", "#1", "\x1b[2J", "\u202e", "\n/jobcard stop", "<!-- jobcard", "-->", "|", "\udcff"]
+PIECES += [
+    "&#64;a",
+    "&num;1",
+    "[a]: b",
+    "[a]",
+    "# ",
+    "> ",
+    "\n---",
+    "\n===",
+    "\n- ",
+    "\t",
+    "*",
+    "$",
+]
+PIECES += ["GH-1", "[skip ci]", "<https://a.example>", "    "]
 hostile = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=12).map("".join)
 seeded = settings(derandomize=True, max_examples=300, deadline=None, database=None)
-markdown = MarkdownIt("gfm-like")
 
 
 @seeded
@@ -32,6 +46,26 @@ def test_any_text_in_a_span_renders_as_one_span_of_code(text):
     _, inline, _ = markdown.parse(f"before {span(text)} after")
 
     assert [token.type for token in inline.children] == ["text", "code_inline", "text"]
+
+
+@seeded
+@given(hostile)
+def test_any_text_as_prose_renders_as_words_and_lists_that_trigger_nothing(text):
+    rendered = prose(text) + "\n\n# After"
+
+    *own, heading, _, _, _ = tokens(rendered)
+    harmless = "paragraph|inline|text|softbreak|bullet_list|ordered_list|list_item"
+    assert heading.type == "heading_open"
+    assert all(re.match(harmless, t.type) or t.markup == "linkify" for t in own), rendered
+    assert not TRIGGER.search(shown(rendered))
+    assert parse_command(rendered) is None
+    assert "<!-- jobcard" not in rendered
+
+
+def test_prose_reads_as_it_was_written():
+    text = "Use `a_b * 2` <here>, not C:\\tmp\\*.py & [so](on)"
+
+    assert shown(prose(text)).strip() == text
 
 
 @seeded

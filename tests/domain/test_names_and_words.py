@@ -3,11 +3,11 @@ import pytest
 import protocols
 from bot.domain import effects, identities
 from bot.domain.budget import Amount
-from bot.domain.checks import judge_checks
+from bot.domain.checks import judge_checks, overall
 from bot.domain.commands import Command, parse_command
 from bot.domain.lifecycles import Reason
 from bot.domain.markers import Checkpoint, checkpoint_of, marked
-from bot.domain.observations import Check, RequiredCheck
+from bot.domain.observations import Check, Outcome, RequiredCheck
 from bot.domain.records import Work
 from bot.domain.wording import cards
 from bot.domain.wording.reasons import WORDING
@@ -66,13 +66,17 @@ def test_a_command_starts_a_line_of_plain_text(body, command):
 @pytest.mark.parametrize(
     ("check", "required", "outcome"),
     [
-        (Check("test", "new", "passed"), None, "passed"),
-        (Check("test", "old", "passed"), None, "silent"),
-        (Check("test", "old", "passed"), [RequiredCheck("test")], "missing"),
-        (Check("test", "new", "passed", is_ours=True), None, "silent"),
-        (Check("test", "new", "skipped"), None, "silent"),
-        (Check("test", "new", "passed", app_id=1), [RequiredCheck("test", 2)], "missing"),
+        (Check("test", "new", Outcome.PASSED), None, "passed"),
+        (Check("test", "old", Outcome.PASSED), None, "skipped"),
+        (Check("test", "old", Outcome.PASSED), [RequiredCheck("test")], "never started"),
+        (Check("test", "new", Outcome.PASSED, is_ours=True), None, "skipped"),
+        (Check("test", "new", Outcome.SKIPPED), None, "skipped"),
+        (
+            Check("test", "new", Outcome.PASSED, app_id=1),
+            [RequiredCheck("test", 2)],
+            "never started",
+        ),
     ],
 )
 def test_a_check_counts_only_for_its_commit_and_from_the_right_app(check, required, outcome):
-    assert judge_checks("new", [check], required).outcome == outcome
+    assert overall(judge_checks("new", [check], [], required)) == outcome

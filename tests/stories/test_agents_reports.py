@@ -104,4 +104,4 @@ def test_an_escalation_to_another_provider_needs_a_key_of_its_own():
     )
 
     with pytest.raises(ValueError, match="JOBCARD_ESCALATION_MODEL_KEY must be set"):
-        wiring._make_agents(settings)
+        wiring.make_agents(settings)

@@ -31,9 +31,9 @@ def audited(capsys):
         capsys.readouterr()
         if failing:
             with pytest.raises(UsageError, match=failing):
-                await audit("demo/project#1", as_json)
+                await audit("demo/project#1", None, as_json)
         else:
-            await audit("demo/project#1", as_json)
+            await audit("demo/project#1", None, as_json)
         printed = capsys.readouterr().out
         return json.loads(printed) if as_json else printed
 
@@ -68,7 +68,9 @@ async def test_an_audit_follows_merged_work_from_its_label_and_changes_nothing(w
     assert (moves[0], moves[-1]) == ("accepted", "completed")
     identities, head = report["identity_map"], pull_request["head"]
     assert identities["work_id"][0]["branch"] == head["ref"]
-    assert [each["value"] for each in identities["artifact_version"]] == [head["sha"]]
+    artifacts = [each["value"] for each in identities["artifact_version"]]
+    assert len(artifacts) == 2, "the draft and its signed twin"
+    assert head["sha"] in artifacts
     assert {each["artifact_version"] for each in identities["verification_id"]} == {head["sha"]}
     on_pull_requests = report["authority_map"]["facts"]["pull_requests"]
     assert (on_pull_requests["authority"], on_pull_requests["recorded"]) == ("github", "#2")
@@ -193,7 +195,8 @@ async def test_each_issues_dossier_holds_its_own_records_only(world):
     async with world.ledger.transaction() as tx:
         first, second = [each for each in await dossiers.load_all(tx) if each.works]
         assert second == await dossiers.load(tx, world.key)
-    assert len(first.attempts) == len(first.artifacts) == len(first.manifests) == 1
-    assert not set(first.verifications) & set(second.verifications)
+    assert len(first.attempts) == len(first.manifests) == 1
+    assert len(first.artifacts) == 2, "the draft and its signed twin"
+    assert not [each for each in first.verifications if each in second.verifications]
     with pytest.raises(UsageError, match="no work on demo/project#99"):
-        await audit("demo/project#99", as_json=True)
+        await audit("demo/project#99", None, as_json=True)

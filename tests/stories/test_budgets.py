@@ -65,6 +65,19 @@ async def test_the_cap_holds_across_parallel_calls_and_retries_until_it_is_raise
     assert len(world.branches) == 1
 
 
+async def test_calls_in_flight_make_another_wait_and_never_refuse_it_while_budget_remains(
+    world, model
+):
+    """Each call sets 4 cents aside and costs almost nothing, and the budget has room for one."""
+    model.output_tokens = 10
+    calls = f"seq 6 | xargs -P6 -I@ {CALL}"
+    await start(world, model, f"{calls} && {{ {FIXES}; }}", "{usd: 0.05}")
+    await world.label_issue()
+
+    assert await world.causes() == ["accepted"]
+    assert [each.body["max_tokens"] for each in model.requests] == [4_000] * 6
+
+
 async def test_the_operators_cap_binds_whatever_the_repository_asks_for(world, model):
     await start(world, model, LOOPS, "{usd: 1000}", work_usd=0.05)
     await world.label_issue()

@@ -1,12 +1,9 @@
 import pytest
 
 from lab.install import REPOSITORY
+from tests.support.world import GIVES_UP_ON_CONFLICTS, ONE_ATTEMPT
 
 VERIFY_ONLY = "verify: grep -q 42 answer.txt"
-
-
-async def is_draft(world):
-    return (await world.pull_request())["draft"]
 
 
 async def test_a_green_check_on_another_commit_readies_nothing(world):
@@ -17,7 +14,7 @@ async def test_a_green_check_on_another_commit_readies_nothing(world):
     await world.ci.report_status(base)
     await world.wait(130)
 
-    assert await is_draft(world)
+    assert await world.is_draft()
     assert await world.standing() == ("waiting", "checks")
 
 
@@ -26,21 +23,18 @@ async def test_green_on_the_last_head_does_not_ready_the_next(world):
     await world.label_issue()
     first = (await world.pull_request())["head"]["sha"]
     await world.report("failure")
-    assert "`test` failed" in await world.card()
-
-    await world.say("/jobcard retry")
     assert "These CI checks failed on it: test" in world.tasks[1]
     await world.ci.report_check(first)
     await world.settle()
-    assert await is_draft(world)
+    assert await world.is_draft()
 
     await world.report()
-    assert not await is_draft(world)
+    assert not await world.is_draft()
     assert len(await world.maintainer.every("pulls/2/commits")) == 2
 
 
 async def test_a_commit_status_counts_like_a_check_run(world):
-    await world.start()
+    await world.start(ONE_ATTEMPT)
     await world.label_issue()
     head = (await world.pull_request())["head"]["sha"]
     for state, reason in [
@@ -57,7 +51,7 @@ async def test_a_cancelled_check_is_no_verdict_and_costs_no_attempt(world):
     await world.start()
     await world.label_issue()
     await world.report("cancelled")
-    assert await world.standing() == ("blocked", "checks_inconclusive")
+    assert await world.standing() == ("blocked", "checks_cancelled")
 
     await world.report()
     assert await world.standing() == ("waiting", "review")
@@ -77,16 +71,16 @@ async def test_with_neither_verify_nor_ci_it_stays_a_draft_that_says_unverified(
     assert own["conclusion"] == "neutral"
 
     await world.report()
-    assert not await is_draft(world)
+    assert not await world.is_draft()
 
 
 async def test_with_verify_and_no_sign_of_ci_it_is_ready_once_checks_have_had_time(world):
     await world.start(VERIFY_ONLY)
     await world.label_issue()
-    assert await is_draft(world)
+    assert await world.is_draft()
 
     await world.wait(16)
-    assert not await is_draft(world)
+    assert not await world.is_draft()
 
 
 async def test_jobcards_own_green_check_never_stands_in_for_ci(world):
@@ -94,7 +88,7 @@ async def test_jobcards_own_green_check_never_stands_in_for_ci(world):
     await world.label_issue()
     await world.wait(601)
 
-    assert await is_draft(world)
+    assert await world.is_draft()
     assert await world.standing() == ("blocked", "checks_missing")
 
 
@@ -106,7 +100,7 @@ async def test_a_check_that_registers_late_is_not_missed(world):
     await world.report(None, name="test")
     await world.wait(60)
 
-    assert await is_draft(world)
+    assert await world.is_draft()
 
 
 @pytest.mark.parametrize("rule", ["protect_branch", "add_ruleset"])
@@ -119,12 +113,12 @@ async def test_the_branchs_rules_say_which_checks_are_required(world, rule):
     assert await world.standing() == ("waiting", "checks")
 
     await world.report()
-    assert not await is_draft(world)
+    assert not await world.is_draft()
 
 
 async def test_a_pass_in_one_suite_does_not_hide_a_failure_in_another(world):
     """Report R12. The suite that stays queued for ever, of R13, is there in every story."""
-    await world.start()
+    await world.start(ONE_ATTEMPT)
     await world.label_issue()
     await world.report("failure")
     world.acts.start_check_suite(REPOSITORY, (await world.pull_request())["head"]["sha"])
@@ -135,13 +129,13 @@ async def test_a_pass_in_one_suite_does_not_hide_a_failure_in_another(world):
 
 async def test_the_few_checks_that_run_on_a_conflict_are_not_green(world):
     """Report R11."""
-    await world.start(VERIFY_ONLY)
-    world.while_agent_works = lambda: world.maintainer.commit_file("answer.txt", "40\n")
+    await world.start(VERIFY_ONLY, GIVES_UP_ON_CONFLICTS)
     await world.label_issue()
+    await world.maintainer.commit_file("answer.txt", "40\n")
     await world.report(name="licence")
     await world.wait(130)
 
-    assert await is_draft(world)
+    assert await world.is_draft()
     assert await world.standing() == ("blocked", "conflict")
 
 
@@ -157,8 +151,8 @@ async def test_a_commit_pushed_just_before_marking_ready_stops_it(world):
     await world.process.publisher.step()
     await world.wait(10)
 
-    assert await is_draft(world)
-    assert await world.standing() == ("reconcile_required", "foreign_commit")
+    assert await world.is_draft()
+    assert await world.standing() == ("blocked", "branch_unfinished")
 
 
 async def mutate(world, name):
@@ -179,7 +173,7 @@ async def test_a_pull_request_turned_back_into_a_draft_stays_one(world, readied_
     await mutate(world, "convertPullRequestToDraft")
     await world.wait(130)
 
-    assert await is_draft(world)
+    assert await world.is_draft()
     assert await world.standing() == ("waiting", "kept_as_draft")
 
 
@@ -203,7 +197,7 @@ async def test_evidence_full_of_emoji_fits_a_check_runs_limit_in_bytes(world):
 
 
 async def test_a_conflict_is_not_forgotten_when_the_base_moves(world):
-    await world.start()
+    await world.start(ONE_ATTEMPT, GIVES_UP_ON_CONFLICTS)
     await world.label_issue()
     await world.maintainer.commit_file("answer.txt", "40\n")
     await world.report()
@@ -211,7 +205,7 @@ async def test_a_conflict_is_not_forgotten_when_the_base_moves(world):
     await world.maintainer.commit_file("other.txt", "x\n")
     await world.wait(130)
 
-    assert await is_draft(world)
+    assert await world.is_draft()
     assert await world.standing() == ("blocked", "conflict")
 
 
@@ -222,7 +216,7 @@ async def test_a_run_that_was_cancelled_for_its_twin_does_not_block(world):
     world.acts.start_check_suite(REPOSITORY, (await world.pull_request())["head"]["sha"])
     await world.report()
 
-    assert not await is_draft(world)
+    assert not await world.is_draft()
 
 
 async def test_closing_and_reopening_the_pull_request_to_start_ci_ends_nothing(world):

@@ -4,6 +4,7 @@ import pytest
 from sqlalchemy import select
 
 from bot.ledger.tables import metadata
+from tests.support.world import ONE_ATTEMPT
 
 FAILS = "verify: grep -q 42 answer.txt\nchecks: {required: test}\nbudget: {attempts: 1}"
 
@@ -53,7 +54,7 @@ async def test_the_end_is_the_same_without_webhooks_and_without_the_ledger(world
     await world.wait(61)
 
     assert await what_people_see(world) == {
-        "branches": 1,
+        "branches": 0,
         "merged": True,
         "draft": False,
         "commits": 1,
@@ -149,7 +150,7 @@ async def test_an_old_backups_intents_repeat_nothing(world, open_ledger):
     ("end", "reason"), [("close_pull_request", "declined"), ("merge", "merged")]
 )
 async def test_a_retry_on_the_pull_request_is_not_obeyed_a_second_time(world, end, reason):
-    await world.start(agent="echo 42 >> answer.txt")
+    await world.start(ONE_ATTEMPT, "echo 42 >> answer.txt")
     await world.label_issue()
     await world.report("failure")
     await world.say("/jobcard retry", on=2)

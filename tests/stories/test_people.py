@@ -53,27 +53,45 @@ async def test_a_deleted_branch_is_not_pushed_again(world):
     assert (await world.pull_request())["state"] == "closed"
 
 
-async def test_a_persons_commit_is_never_overwritten_and_is_verified_on_resolve(world):
-    """Reports R7 and R8: the branch only ever moves forward."""
-    (branch,) = world.branches
-    theirs = await world.maintainer.commit_file("notes.txt", "mine\n", branch=branch)
-    await world.ci.report_check(theirs)
-    await world.wait(61)
-    assert await world.standing() == ("reconcile_required", "foreign_commit")
-    assert (await world.pull_request())["draft"]
+async def rewrite_the_branch(world):
+    await world.maintainer.create_branch("mine")
+    theirs = await world.maintainer.commit_file("answer.txt", "42!\n", branch="mine")
+    path = f"git/refs/heads/{world.branches[0]}"
+    await world.maintainer.request("PATCH", path, {"sha": theirs, "force": True})
+    return theirs
 
-    await world.say("/jobcard resolve")
-    await world.wait(61)
-    assert world.repository.tip(branch) == theirs
+
+async def test_a_persons_commit_is_never_overwritten_and_is_verified(world):
+    """Reports R7 and R8: the branch only ever moves forward."""
+    theirs = await world.push("notes.txt", "mine\n")
+    await world.ci.report_check(theirs)
+    await world.wait(130)
+
+    assert world.head == theirs
     assert (await world.snapshot()).verifications[-1].artifact_version == theirs
     assert await world.standing() == ("waiting", "review")
     assert len(world.tasks) == 1
 
 
-async def test_a_persons_commit_in_review_is_left_to_the_reviewer(world):
+async def test_a_rewritten_draft_is_never_overwritten_and_is_verified_on_resolve(world):
+    theirs = await rewrite_the_branch(world)
+    await world.ci.report_check(theirs)
+    await world.wait(61)
+    assert await world.standing() == ("reconcile_required", "foreign_commit")
+    assert await world.is_draft()
+
+    await world.say("/jobcard resolve")
+    await world.wait(61)
+    assert world.head == theirs
+    assert (await world.snapshot()).verifications[-1].artifact_version == theirs
+    assert await world.standing() == ("waiting", "review")
+    assert len(world.tasks) == 1
+
+
+async def test_a_branch_that_is_rewritten_in_review_is_left_to_the_reviewer(world):
     await world.report()
     await world.wait(61)
-    theirs = await world.maintainer.commit_file("notes.txt", "mine\n", branch=world.branches[0])
+    theirs = await rewrite_the_branch(world)
     await world.wait(61)
 
     assert f"has not verified `{theirs}`" in await world.card()

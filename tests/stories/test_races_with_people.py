@@ -1,6 +1,6 @@
 """People act between Jobcard's decision and its write."""
 
-from tests.support.world import CONFIG
+from tests.support.world import CONFIG, ONE_ATTEMPT
 
 
 async def send(world, kind):
@@ -25,9 +25,10 @@ async def test_a_branch_deleted_before_its_pull_request_opens_is_not_restored(wo
     assert world.branches == await world.maintainer.pull_requests() == []
 
 
-async def test_a_commit_pushed_just_before_ours_wins(world):
-    await world.start(agent="echo 42 >> answer.txt")
+async def test_a_commit_pushed_just_before_ours_is_built_on(world):
+    await world.start(ONE_ATTEMPT, "echo 42 >> answer.txt")
     await world.label_issue()
+    first = world.head
     await world.report("failure")
     await world.maintainer.comment(world.number, "/jobcard retry")
     await world.settle(world.process.publisher)
@@ -35,8 +36,10 @@ async def test_a_commit_pushed_just_before_ours_wins(world):
     theirs = await world.maintainer.commit_file("notes.txt", "mine\n", branch=world.branches[0])
     await world.wait(30)
 
-    assert world.repository.tip(world.branches[0]) == theirs
-    assert await world.standing() == ("reconcile_required", "foreign_commit")
+    assert [each["sha"] for each in await world.commits()] == [first, theirs, world.head]
+    assert await world.read("answer.txt") == "41\n42\n42\n"
+    assert await world.read("notes.txt") == "mine\n"
+    assert len(world.tasks) == 2
 
 
 async def test_a_changed_default_branch_is_the_one_that_is_fixed(world):

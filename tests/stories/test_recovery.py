@@ -59,14 +59,14 @@ async def test_heartbeats_keep_a_slow_attempt_alive(world):
 async def test_a_stored_candidate_is_never_paid_for_twice(world, monkeypatch):
     await world.start()
     other = await world.new_process()
-    verify = Verifier.verify
+    verify = Verifier.judge
 
     async def freeze_then_verify(*arguments):
         monkeypatch.undo()
         await other.run_for(world.github, world.clock, 60)
         return await verify(*arguments)
 
-    monkeypatch.setattr(Verifier, "verify", freeze_then_verify)
+    monkeypatch.setattr(Verifier, "judge", freeze_then_verify)
     await world.label_issue()
 
     lost, successor = (await world.snapshot()).attempts
@@ -83,7 +83,7 @@ async def test_a_stored_candidate_outlives_a_second_death_during_recovery(world,
         raise LeaseLostError
 
     with monkeypatch.context() as patch:
-        patch.setattr(Verifier, "verify", die)
+        patch.setattr(Verifier, "judge", die)
         await world.label_issue()
     await world.wait(60, worker)
     assert await worker.claim()

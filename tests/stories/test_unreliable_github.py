@@ -159,14 +159,14 @@ async def test_tokens_are_narrowed_cached_and_renewed_before_they_expire(world):
     await world.start()
     await world.reach_review()
     asked = [each.request_body for each in world.sent("POST", "/access_tokens")]
-    assert len(asked) == 4
+    assert len(asked) == 5
     for body in asked:
         is_listing = body["permissions"] == {"metadata": "read"}
         assert is_listing or body["repository_ids"] == [world.repository.id]
 
     world.clock.now += 3_500
     await world.say("/jobcard status")
-    assert len(world.sent("POST", "/access_tokens")) > 4
+    assert len(world.sent("POST", "/access_tokens")) > 5
     assert not [each for each in world.github.exchanges if each.status == 401]
 
 
@@ -178,7 +178,7 @@ async def test_a_refused_push_loses_no_work(world):
     await world.label_issue()
     assert await world.standing() == ("blocked", "refused_by_github")
     assert "refusing to allow" in await world.card()
-    assert "tail" not in (await world.card()).replace("details", "")
+    assert not [part for part in ("aaaaaaaa", "bbbbbbbb", "-tail") if part in await world.card()]
 
     await world.say("/jobcard resolve")
     assert len(world.branches) == len(world.tasks) == 1

@@ -10,18 +10,38 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from adapters.git.mirror import Mirrors
 from adapters.github.host import GitHub
+from bot.cli.provenance import with_provenance
 from bot.cli.settings import Settings
 from bot.cli.wiring import make_rules, make_workshop
 from bot.domain.records import IssueKey
 from bot.ledger import events, snapshots, works
 from bot.web.app import build_app
 from lab.install import REPOSITORY, create_repository
-from lab.people import Person
+from lab.people import Person, Runner
 from lab.stepped import Process, UnrenewedLease
 
 BOT = "jobcard[bot]"
 CONFIG = "verify: grep -q 42 answer.txt\nchecks: {required: [test]}\n"
+# A red check then gets no repair, and waits for a person.
+ONE_ATTEMPT = f"{CONFIG}budget: {{attempts: 1}}\n"
 FIXES = "echo 42 > answer.txt; echo Fixed the answer."
+GIVES_UP_ON_CONFLICTS = f"grep -q 42 answer.txt || {{ {FIXES}; }}"
+# Does whatever its task is now about, each in a file of its own, and answers requests by their ids.
+DILIGENT = r"""
+asks() { grep -q "^$1" "$JOBCARD_TASK_FILE"; }
+if asks '# The base has moved'; then
+    echo '42, with theirs' > answer.txt
+elif asks '# What reviewers ask for'; then
+    echo reviewed >> reviews.txt
+    replies=$(sed -n 's/^## \([a-z0-9-]*\), by .*/"\1": "Did \1."/p' "$JOBCARD_TASK_FILE")
+    echo "{\"replies\": {$(echo "$replies" | paste -sd,)}}" > "$JOBCARD_REPORT_FILE"
+elif asks '# CI'; then
+    echo repaired >> repairs.txt
+else
+    echo 42 > answer.txt; echo Fixed the answer.
+fi
+"""
+WORKFLOW = {".github/workflows/ci.yml": "on: pull_request\n"}
 
 
 class RecordingAgent:
@@ -48,6 +68,7 @@ class World:
         self.maintainer, self.triager, self.outsider, self.ci = (
             Person.at(github, name) for name in ("maintainer", "triager", "outsider", "ci")
         )
+        self.runner = Runner(github)
         self.tasks = []
         self.while_agent_works = None
         self.server = None
@@ -73,7 +94,8 @@ class World:
         key = load_pem_private_key(self.github.app.private_key_pem.encode(), None)
         app_id, clock = str(self.github.app.id), self.clock
         host = GitHub(self.github.api_url, app_id, key, self._transport, clock, clock.sleep)
-        shop = await make_workshop(settings, Mirrors(self.root / name))
+        mirrors = Mirrors(self.root / name)
+        shop = with_provenance(await make_workshop(settings, mirrors), settings, key, host, mirrors)
         shop = replace(shop, agent=RecordingAgent(self, shop.agent))
         lease = UnrenewedLease(settings.lease_seconds)
         return Process(self.ledger, host, shop, make_rules(settings), lease, name)
@@ -133,6 +155,50 @@ class World:
     @property
     def branches(self):
         return sorted(name for name in self.repository.branches if name.startswith("jobcard/"))
+
+    @property
+    def head(self):
+        (branch,) = self.branches
+        return self.repository.tip(branch)
+
+    async def push(self, path, content, message=""):
+        """A maintainer commits to Jobcard's branch."""
+        (branch,) = self.branches
+        return await self.maintainer.commit_file(path, content, branch=branch, message=message)
+
+    async def read(self, path):
+        return (await self.maintainer.read_file(path, self.head)).decode()
+
+    async def commits(self):
+        """The pull request's, oldest first."""
+        number = (await self.pull_request())["number"]
+        return await self.maintainer.every(f"pulls/{number}/commits")
+
+    async def is_draft(self):
+        return (await self.pull_request())["draft"]
+
+    async def body(self):
+        return (await self.pull_request())["body"]
+
+    async def own_checks(self, commit=None):
+        """Newest first."""
+        runs = await self.maintainer.check_runs(commit or self.head)
+        return [each for each in runs if each["name"] == "Jobcard"]
+
+    async def finish(self, run, conclusion="success", job="test", **details):
+        self.runner.finish_job(run, job, conclusion, **details)
+        await self.settle()
+
+    async def review(self, event="REQUEST_CHANGES", body="", comments=(), by=None):
+        self.clock.now += 1
+        number = (await self.pull_request())["number"]
+        review = await (by or self.maintainer).review(number, event, body, comments)
+        await self.settle()
+        return review
+
+    async def thread_answers(self):
+        comments = await self.maintainer.review_comments((await self.pull_request())["number"])
+        return [each for each in comments if each["user"]["login"] == BOT]
 
     async def pull_request(self):
         """The one and only."""
