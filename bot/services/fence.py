@@ -9,11 +9,12 @@ from bot.ledger.database import Ledger, Transaction
 from bot.services.leases import Lease, LeaseLostError
 
 
-@dataclass(frozen=True)
+@dataclass
 class Fence:
     ledger: Ledger
     lease: Lease
     held: Claim
+    _is_lost: bool = False
 
     async def write(self, fenced: Callable[[Transaction], Awaitable[bool]]) -> None:
         """Raises LeaseLostError."""
@@ -22,7 +23,8 @@ class Fence:
             async with self.ledger.transaction() as tx:
                 return await fenced(tx)
 
-        if not await self.lease.outlast(once):
+        if self._is_lost or not await self.lease.outlast(once):
+            self._is_lost = True
             raise LeaseLostError
 
     async def is_held(self, tx: Transaction, what: str) -> bool:

@@ -73,12 +73,12 @@ def keep_card(plan: Plan, scene: Scene, is_asked_for: bool) -> None:
 
 def _card_without_marker(scene: Scene) -> Act | None:
     """A person wrote over it, and the ledger that knew which comment it was is gone."""
-    if set(kinds_asked(scene)) - {scene.kind} or (
-        scene.kind != TRIAGE and is_triaged_unasked(scene)
-    ):
-        return None  # It may be the card of other work.
     ours = (act for act in scene.timeline if act.is_ours and act.kind == "commented")
-    return next((act for act in ours if marker_of(act.text) is None), None)
+    found = next((act for act in ours if marker_of(act.text) is None), None)
+    if found is None or (scene.kind != TRIAGE and is_triaged_unasked(scene)):
+        return None
+    # Beside other work, it may be the card of that.
+    return None if set(kinds_asked(scene)) - {scene.kind} else found
 
 
 def _record_as_posted(plan: Plan, card: Act, owner: str) -> None:

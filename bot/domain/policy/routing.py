@@ -39,10 +39,14 @@ def is_triaged_unasked(scene: Scene) -> bool:
 
 
 def open_other_kinds(plan: Plan, scene: Scene) -> None:
-    asked = list(dict.fromkeys(kinds_asked(scene)))[:_MAX_KINDS]
-    if not asked and is_new(plan, scene) and is_triaged_unasked(scene):
-        asked.append(kinds.TRIAGE)
-    plan.decision.opens = set(asked) - {scene.kind}
+    others = {
+        kind: None
+        for act in scene.acts
+        if (kind := kind_asked_by(scene, act)) and kind != scene.kind and scene.is_by_writer(act)
+    }
+    plan.decision.opens = set(list(others)[:_MAX_KINDS])
+    if not others and not plan.latest and is_new(plan, scene) and is_triaged_unasked(scene):
+        plan.decision.opens.add(kinds.TRIAGE)
 
 
 def is_new(plan: Plan, scene: Scene) -> bool:
