@@ -17,7 +17,7 @@ from adapters.github.credentials import (
     InstallationCredential,
     Sleep,
 )
-from adapters.github.reads import ConfigCache
+from adapters.github.reads import CommitFacts
 from adapters.github.session import Identity, Session
 from adapters.github.transport import Transport
 from adapters.github.writes import GitHubRepository
@@ -27,7 +27,7 @@ from bot.ports import InfrastructureError
 log = structlog.get_logger()
 
 _CACHED_TOKENS = 10_000
-_CACHED_CONFIGS = 2_000
+_CACHED_FACTS = 3_000
 
 
 class GitHub:
@@ -45,7 +45,7 @@ class GitHub:
         self._app = AppCredential(self._api, app_id, key)
         self._sleep = sleep
         self._credentials: LRUCache[object, InstallationCredential] = LRUCache(_CACHED_TOKENS)
-        self._configs: ConfigCache = LRUCache(_CACHED_CONFIGS)
+        self._facts: CommitFacts = LRUCache(_CACHED_FACTS)
         self._known_identity: Identity | None = None
         self._bot_user_id: int | None = None
 
@@ -53,7 +53,7 @@ class GitHub:
         return self._api.now()
 
     def view(self, installed: Installed) -> GitHubRepository:
-        return GitHubRepository(self.session(installed), self._configs)
+        return GitHubRepository(self.session(installed), self._facts)
 
     def session(self, installed: Installed) -> Session:
         credential = partial(self._credential, installed.installation_id)

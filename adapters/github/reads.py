@@ -3,7 +3,8 @@
 import base64
 import re
 from collections import Counter
-from collections.abc import MutableMapping
+from collections.abc import Awaitable, Callable, MutableMapping
+from typing import TypeVar, cast
 
 from adapters.github import payloads
 from adapters.github.api import MovedError
@@ -22,7 +23,8 @@ from bot.domain.observations import (
 )
 from bot.ports import HostUnavailableError, IssueGoneError, RefusedError
 
-ConfigCache = MutableMapping[tuple[int, str], Config | BrokenConfig]
+Fact = TypeVar("Fact")
+CommitFacts = MutableMapping[tuple[int, str, str], object]
 
 _REVISIONS = """
 query($id: ID!) {
@@ -50,15 +52,14 @@ query($id: ID!) {
 }
 """
 _TEMPLATE = re.compile(r"(^|/)pull_request_template(\.md|\.txt)?$", re.IGNORECASE)
-_TEMPLATE_DIRECTORIES = (".github", "", "docs")
 _TEMPLATE_BYTES = 16_000
 _CONFIG_DIRECTORY, _, _CONFIG_NAME = CONFIG_PATH.rpartition("/")
 
 
 class Reads:
-    def __init__(self, session: Session, configs: ConfigCache) -> None:
+    def __init__(self, session: Session, facts: CommitFacts) -> None:
         self._github = session
-        self._configs = configs
+        self._facts = facts
 
     async def repository(self) -> Repository:
         data = await self._github.describe()
@@ -111,11 +112,15 @@ class Reads:
         refs = await self._github.find("/git/matching-refs/heads{/at*}", at=prefix.split("/"))
         return {ref["ref"].removeprefix("refs/heads/"): ref["object"]["sha"] for ref in refs or ()}
 
+    async def _at_commit(self, commit: str, read: Callable[[str], Awaitable[Fact]]) -> Fact:
+        """What is true of a commit stays true."""
+        key = (self._github.repository_id, commit, read.__name__)
+        if key not in self._facts:
+            self._facts[key] = await read(commit)
+        return cast(Fact, self._facts[key])
+
     async def config(self, commit: str) -> Config | BrokenConfig:
-        key = (self._github.repository_id, commit)
-        if key not in self._configs:
-            self._configs[key] = await self._read_config(commit)
-        return self._configs[key]
+        return await self._at_commit(commit, self._read_config)
 
     async def _read_config(self, commit: str) -> Config | BrokenConfig:
         data = await self._contents(CONFIG_PATH, commit)
@@ -131,19 +136,29 @@ class Reads:
 
     async def _explain_absence(self, commit: str) -> Config | BrokenConfig:
         """The defaults are weaker than most files, so a 404 alone is not enough to use them."""
-        top = await self._github.find("/git/trees/{commit}", commit=commit)
-        if top is None:
-            raise HostUnavailableError("GitHub does not show the default branch's commit yet")
-        if not any(entry["path"] == _CONFIG_DIRECTORY for entry in top["tree"]):
-            return Config()
-        listed = await self._contents(_CONFIG_DIRECTORY, commit)
-        names = [entry["name"] for entry in listed] if isinstance(listed, list) else []
-        if listed is None or _CONFIG_NAME in names:
+        paths = await self._at_commit(commit, self._read_layout)
+        if CONFIG_PATH in paths:
             raise HostUnavailableError("GitHub does not show the configuration yet")
+        names = [path.removeprefix(f"{_CONFIG_DIRECTORY}/") for path in paths if "/" in path]
         for name in names:
             if name.lower() in (_CONFIG_NAME, "jobcard.yaml"):
                 return BrokenConfig(f"the file is named {name}; rename it to {_CONFIG_NAME}")
         return Config()
+
+    async def _read_layout(self, commit: str) -> list[str]:
+        """The paths in `.github` and at the top. A 404 for one path could be lag; this is not."""
+        top = await self._github.find("/git/trees/{commit}", commit=commit)
+        if top is None:
+            raise HostUnavailableError("GitHub does not show the commit yet")
+        paths = [entry["path"] for entry in top["tree"]]
+        inside = await self._list(_CONFIG_DIRECTORY, commit) if _CONFIG_DIRECTORY in paths else []
+        return inside + paths
+
+    async def _list(self, directory: str, commit: str) -> list[str]:
+        listed = await self._contents(directory, commit)
+        if listed is None:
+            raise HostUnavailableError(f"GitHub does not show {directory} yet")
+        return [entry["path"] for entry in listed] if isinstance(listed, list) else []
 
     async def _contents(self, path: str, commit: str) -> Json | list[Json] | None:
         found: Json | list[Json] | None = await self._github.find(
@@ -152,7 +167,7 @@ class Reads:
         return found
 
     async def has_workflows(self, commit: str) -> bool:
-        return bool(await self._contents(".github/workflows", commit))
+        return ".github/workflows" in await self._at_commit(commit, self._read_layout)
 
     async def pull_requests(self, branch: str) -> list[PullRequest]:
         owner = self._github.full_name.partition("/")[0]
@@ -207,22 +222,20 @@ class Reads:
         return data["merge_base_commit"]["sha"] if data else None
 
     async def template(self, commit: str) -> str:
-        top = await self._github.find("/git/trees/{commit}", commit=commit) or {"tree": []}
-        names = [entry["path"] for entry in top["tree"]]
-        for directory in _TEMPLATE_DIRECTORIES:
-            paths = [] if directory else names
-            if directory in names and isinstance(
-                listed := await self._contents(directory, commit), list
+        return await self._at_commit(commit, self._read_template)
+
+    async def _read_template(self, commit: str) -> str:
+        paths = await self._at_commit(commit, self._read_layout)
+        if "docs" in paths and not any(map(_TEMPLATE.search, paths)):
+            paths = await self._list("docs", commit)
+        for path in filter(_TEMPLATE.search, paths):
+            data = await self._contents(path, commit)
+            if (
+                isinstance(data, dict)
+                and data["type"] == "file"
+                and data["size"] <= _TEMPLATE_BYTES
             ):
-                paths = [entry["path"] for entry in listed]
-            for path in filter(_TEMPLATE.search, paths):
-                data = await self._contents(path, commit)
-                if (
-                    isinstance(data, dict)
-                    and data["type"] == "file"
-                    and data["size"] <= _TEMPLATE_BYTES
-                ):
-                    return base64.b64decode(data["content"]).decode("utf-8-sig", errors="replace")
+                return base64.b64decode(data["content"]).decode("utf-8-sig", errors="replace")
         return ""
 
     async def changed_paths(self, number: int) -> list[str]:
@@ -251,7 +264,7 @@ class Reads:
         if found is None:
             return None
         data, session = found
-        commit = await Reads(session, self._configs).head(data["default_branch"])
+        commit = await Reads(session, self._facts).head(data["default_branch"])
         return Pinned(data["id"], data["full_name"], commit, data["private"]) if commit else None
 
 
