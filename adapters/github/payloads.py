@@ -30,7 +30,10 @@ _OUTCOMES = {
     "stale": Outcome.CANCELLED,
     "action_required": Outcome.AWAITING_APPROVAL,
 }
-_TIMELINE_KINDS = ("labeled", "unlabeled", "closed", "reopened", "renamed", "commented")
+_TIMELINE_KINDS = (
+    *("labeled", "unlabeled", "closed", "reopened", "renamed", "commented"),
+    "head_ref_restored",
+)
 _HUNK_LINES = 8
 
 

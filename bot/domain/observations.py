@@ -19,6 +19,7 @@ ActKind = Literal[
     "mentioned",
     "reviewed",
     "annotated",
+    "head_ref_restored",
 ]
 
 

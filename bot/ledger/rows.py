@@ -1,7 +1,7 @@
 """Between the domain's records and the tables' rows."""
 
 from collections.abc import Hashable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter
@@ -25,7 +25,7 @@ def from_values(kind: type[T], values: object) -> T:
 
 
 def from_row(kind: type[T], row: Row[Any]) -> T:
-    return from_values(kind, row._asdict())
+    return from_values(kind, dict(zip(row._fields, row, strict=True)))
 
 
 def to_row(record: object, key: IssueKey | None = None) -> dict[str, Any]:
@@ -45,9 +45,12 @@ def key_of(row: Row[Any]) -> IssueKey:
     return IssueKey(row.repository_id, row.issue_number, row.work_kind)
 
 
+# Building a condition costs more than running it, and a look needs a dozen of these.
+@lru_cache(maxsize=4096)
 def of_issue(table: Table, key: IssueKey) -> ColumnElement[bool]:
     return and_(*(table.c[name] == value for name, value in key_values(key).items()))
 
 
+@cache
 def same_issue(one: Table, other: Table) -> ColumnElement[bool]:
     return and_(*(one.c[name] == other.c[name] for name in _KEY))

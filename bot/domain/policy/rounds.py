@@ -41,28 +41,26 @@ def end_with_pull_request(plan: Plan, scene: Scene, by: float | None = None) -> 
         is_merged = pull_request.state == "merged"
         plan.defer_to_authority("pull_request_merged" if is_merged else "pull_request_closed")
         if is_merged:
-            _delete_branch(plan, scene, pull_request.head)
+            _delete_branch(plan, scene, DeleteBranch(plan.work.branch, pull_request.head))
 
 
-def _delete_branch(plan: Plan, scene: Scene, merged: str) -> None:
-    """Not if it has commits that were not merged, or a pull request would close with it."""
-    work, card = plan.work, scene.own_comment(CARD_SLOT)
-    checkpoint = checkpoint_of(card.text) if card else None
-    # If the card knew of the merge before the ledger did, a person may have restored the branch.
-    if checkpoint and (checkpoint.round, checkpoint.reason) == (work.round, Reason.MERGED):
+def _delete_branch(
+    plan: Plan, scene: Scene, request: DeleteBranch, owner: str | None = None
+) -> None:
+    """Not if it has unmerged commits, a person restored it, or a pull request would close."""
+    seen, branch = scene.seen, request.branch
+    if seen.head(branch) != request.expected or seen.pull_requests_onto(branch):
         return
-    if scene.branch_head(work.round) == merged and not scene.seen.pull_requests_onto(work.branch):
-        plan.want(DeleteBranch(work.branch, merged))
+    acts = (act for each in seen.pull_requests(branch) for act in seen.timeline(each.number))
+    if not any(act.kind == "head_ref_restored" for act in acts):
+        plan.want(request, owner=owner)
 
 
 def keep_deleting(plan: Plan, scene: Scene) -> None:
     """Work ends once, so the deletion of its branch must be kept on its way from here."""
     for effect in list(plan.effects.values()):
-        request = effect.request
-        if not isinstance(request, DeleteBranch) or not effect.is_retryable:
-            continue
-        if scene.seen.head(request.branch) == request.expected:
-            plan.want(request, owner=effect.work_id)
+        if isinstance(effect.request, DeleteBranch) and effect.is_retryable:
+            _delete_branch(plan, scene, effect.request, effect.work_id)
 
 
 def recall_forgotten_round(plan: Plan, scene: Scene) -> None:

@@ -91,9 +91,8 @@ def title_may_have_changed(scene: Scene) -> bool:
     """An outsider's issue changed in a way that nothing shows yet. It could be a rename."""
     if scene.seen.can_write(scene.issue.author):
         return False
-    shown = [max(act.at, act.updated_at) for act in scene.timeline]
-    shown += [revision.at for revision in scene.seen.revisions(scene.issue.node_id)]
-    return scene.issue.updated_at > max(shown)
+    # Edits do not count: they can show before a rename that came earlier.
+    return scene.issue.updated_at > max((act.at for act in scene.timeline), default=0)
 
 
 def read_task(scene: Scene, ask: str, label: str, *, takes_answers: bool = False) -> Task | None:

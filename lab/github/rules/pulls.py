@@ -94,6 +94,9 @@ def note_merged(scene: Scene, pull: PullRequest, commit: str) -> None:
 def follow_branch(scene: Scene, branch: str, tip: str | None, *, forced: bool) -> None:
     """What a moved or deleted branch does to the open pull requests at either end of it."""
     moved = scene.repository
+    for pull in moved.pull_requests:
+        if pull.state == "closed" and (pull.head_repository, pull.head) == (moved, branch):
+            _follow_closed(scene, pull, tip)
     upstream = moved.parent.open_pull_requests if moved.parent else []
     for pull in [*moved.open_pull_requests, *upstream]:
         is_head = (pull.head_repository, pull.head) == (moved, branch)
@@ -108,6 +111,13 @@ def follow_branch(scene: Scene, branch: str, tip: str | None, *, forced: bool) -
             _synchronize(there, pull, tip, forced=forced)
         elif is_ancestor(scene.git, pull.head_sha, of=tip):
             note_merged(scene, pull, tip)
+
+
+def _follow_closed(scene: Scene, pull: PullRequest, tip: str | None) -> None:
+    fates = [e.kind for e in pull.events if e.kind in ("head_ref_deleted", "head_ref_restored")]
+    is_gone = fates[-1:] == ["head_ref_deleted"]
+    if tip == (pull.head_sha if is_gone else None):
+        issues.record(scene, pull, "head_ref_restored" if is_gone else "head_ref_deleted")
 
 
 def _synchronize(scene: Scene, pull: PullRequest, tip: str, *, forced: bool) -> None:
