@@ -1,7 +1,6 @@
 """Chooses what people do: at random, in the middle of a job, or as a card asks."""
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping
 
 from bot.domain.config import DEFAULT_LABEL
 from bot.domain.lifecycles import Reason
@@ -10,66 +9,16 @@ from bot.ledger.attempts import Claim
 from bot.ledger.outbox import Taken
 from lab.github.model import Issue
 from lab.people import Refused
-from lab.simulation.acts import Acts, NotPossibleError
+from lab.simulation.acts import Act, Acts, NotPossibleError
+from lab.simulation.checks.reviews import ReviewChecks
 from lab.simulation.checks.writes import WriteChecks, card_of
 from lab.simulation.facts import Facts
+from lab.simulation.habits import RACES, REMEDIES, THEMED_WHIMS, WHIMS
 from lab.simulation.jobs import Job
 from lab.simulation.stage import RULES, Stage
 from lab.simulation.standing import Standing, standing_of
 
-Act = Callable[[Acts], Awaitable[str]]
-
-_WHIMS: Mapping[Act, float] = {
-    Acts.command: 5,
-    **dict.fromkeys((Acts.label, Acts.relabel, Acts.retry, Acts.approve_as_outsider), 3),
-    **dict.fromkeys((Acts.edit, Acts.chat, Acts.edit_comment, Acts.delete_revision), 2),
-    **dict.fromkeys((Acts.unlabel, Acts.stop, Acts.label_as_triager, Acts.push_to_main), 1),
-    **dict.fromkeys((Acts.delete_card, Acts.edit_card, Acts.lock, Acts.close_issue), 1),
-    **dict.fromkeys((Acts.rename_repository, Acts.archive, Acts.suspend, Acts.uninstall), 0.4),
-    **dict.fromkeys((Acts.remove_issue, Acts.break_configuration), 0.4),
-    Acts.approve_another_commit: 1,
-    # These need a branch, so they get their chance less often.
-    **dict.fromkeys((Acts.ci_fails, Acts.ci_reports_on_old_commit, Acts.push_to_branch), 7),
-    **dict.fromkeys((Acts.ci_passes, Acts.command_on_pull_request), 4),
-    **dict.fromkeys((Acts.close_pull_request, Acts.delete_branch, Acts.return_to_draft), 2),
-    Acts.merge: 1,
-}
-# The acts that are most awkward while a worker runs, or an effect of some kind is on its way.
-_RACES: Mapping[str, tuple[Act, ...]] = {
-    "work": (Acts.stop, Acts.unlabel, Acts.relabel, Acts.edit, Acts.chat),
-    "push": (*[Acts.take_branch] * 4, Acts.delete_branch, Acts.relabel),
-    "pull_request": (Acts.close_pull_request, Acts.delete_branch, Acts.relabel),
-    "ready": (Acts.push_to_branch, Acts.ci_fails, Acts.close_pull_request),
-    "comment": (Acts.delete_card, Acts.command),
-}
-# What each card asks for. Where it offers a choice, people take the options in turn.
-_REMEDIES: Mapping[Reason, tuple[Act, ...]] = {
-    Reason.APPROVAL: (Acts.approve,),
-    **dict.fromkeys(
-        (
-            Reason.CHECKS,
-            Reason.CHECKS_MISSING,
-            Reason.CHECKS_CANCELLED,
-            Reason.CHECKS_INFRASTRUCTURE,
-            Reason.CHECKS_AWAITING_APPROVAL,
-        ),
-        (Acts.ci_passes,),
-    ),
-    Reason.CHECKS_FAILED: (Acts.retry, Acts.ci_passes),
-    **dict.fromkeys(
-        (Reason.REVIEW, Reason.TAKEN_OVER, Reason.KEPT_AS_DRAFT, Reason.UNVERIFIED),
-        (Acts.merge, Acts.close_pull_request),
-    ),
-    **dict.fromkeys((Reason.EARLIER_PULL_REQUEST, Reason.CONFLICT), (Acts.close_pull_request,)),
-    **dict.fromkeys(
-        (Reason.VERIFIER_INCONCLUSIVE, Reason.INFRASTRUCTURE, Reason.BRANCH_UNFINISHED),
-        (Acts.retry,),
-    ),
-    **dict.fromkeys((Reason.FOREIGN_COMMIT, Reason.IN_DOUBT), (Acts.resolve,)),
-    Reason.REFUSED_BY_GITHUB: (Acts.resolve, Acts.retry, Acts.close_pull_request),
-    Reason.CONFIG_INVALID: (Acts.mend_configuration,),
-    Reason.TASK_UNAVAILABLE: (Acts.relabel,),
-}
+_READY = (Reason.REVIEW, Reason.KEPT_AS_DRAFT, Reason.UNVERIFIED)
 _LOSSES_OF_ACCESS = (Acts.archive, Acts.suspend, Acts.uninstall)
 _TRIES = 8
 _PATIENCE_SECONDS = 2 * RULES.sweep_seconds
@@ -80,12 +29,20 @@ class Crowd:
         self._stage = stage
         self._facts = facts
         self._writes = writes
-        self._whims = stage.some_of(_WHIMS)
-        self._most_issues = stage.pick({1: 14, 2: 4, 3: 1})
+        self._reviews = ReviewChecks(stage, writes)
+        self._whims = stage.some_of(WHIMS)
+        self._most_issues = stage.pick({1: 14, 2: 14 if stage.theme == "courtesy" else 3, 3: 1})
         self._has_access = True
         self._helped_at: dict[Standing, float] = {}
         self._turns: Counter[tuple[int, Reason]] = Counter()
         self.issues: list[Issue] = []
+
+    @property
+    def has_a_turn(self) -> bool:
+        work = standing_of(self._stage, self.issues[0].number) if self.issues else None
+        if work is None or work.reason is Reason.IN_DOUBT:
+            return False
+        return work.reason in REMEDIES or work.reason.state.is_terminal
 
     async def act(self) -> None:
         stage = self._stage
@@ -97,14 +54,19 @@ class Crowd:
             await self.file_issue()
             return
         issue = stage.random.choice(self.issues)
-        if stage.strikes(0.65) or not await self._help(issue):
+        work = standing_of(stage, issue.number)
+        # A merge ends the story, so people are in no hurry.
+        whim_chance = 0.85 if work and work.reason in _READY else 0.6
+        if stage.strikes(whim_chance) or not await self._help(issue):
             await self._act_on_whim(issue)
 
     async def help_to_publish(self) -> bool:
-        """False once the first issue has a pull request, or never will."""
+        """False once the first issue has a pull request."""
         work = standing_of(self._stage, self.issues[0].number)
-        if self._stage.repository.pull_requests or (work and work.reason.state.is_terminal):
+        if self._stage.repository.pull_requests:
             return False
+        if work is None or work.reason.state.is_terminal:
+            return await self._do(Acts.relabel, self.issues[0])
         await self._help(self.issues[0])
         return True
 
@@ -113,7 +75,7 @@ class Crowd:
         if issue is None or issue not in self.issues:
             return
         doing = "work" if isinstance(job.item, Claim) else ""
-        awkward = _RACES.get(job.item.effect.kind if isinstance(job.item, Taken) else doing)
+        awkward = RACES.get(job.item.effect.kind if isinstance(job.item, Taken) else doing)
         if not awkward or not await self._do(self._stage.random.choice(awkward), issue):
             await self._act_on_whim(issue)
 
@@ -132,6 +94,8 @@ class Crowd:
             work = standing_of(self._stage, issue.number)
             if work is None or not self._card_agrees(issue, work):
                 continue
+            if work.reason in _READY and self._reviews.is_answer_owed(issue, work.branch):
+                continue
             # That card asks for nothing unless the doubt lasts.
             first_at = work.since + (_PATIENCE_SECONDS if work.reason is Reason.IN_DOUBT else 0)
             helped_at = self._helped_at.get(work)
@@ -148,9 +112,9 @@ class Crowd:
 
     async def _help(self, issue: Issue) -> bool:
         work = standing_of(self._stage, issue.number)
-        if work is None or work.reason not in _REMEDIES:
+        if work is None or work.reason not in REMEDIES:
             return False
-        options, turn = _REMEDIES[work.reason], (issue.number, work.reason)
+        options, turn = REMEDIES[work.reason], (issue.number, work.reason)
         for _ in options:
             self._turns[turn] += 1
             if await self._do(options[(self._turns[turn] - 1) % len(options)], issue):
@@ -158,11 +122,13 @@ class Crowd:
         return False
 
     async def _act_on_whim(self, issue: Issue) -> None:
+        stage, theme = self._stage, THEMED_WHIMS[self._stage.theme]
+        whims = theme if theme and stage.strikes(0.75) else self._whims
         for _ in range(_TRIES):
-            if await self._do(self._stage.pick(self._whims), issue):
+            if await self._do(stage.pick(whims), issue):
                 return
 
-    async def file_issue(self) -> None:
+    async def file_issue(self, *, is_wanted: bool = False) -> None:
         stage, repository = self._stage, self._stage.repository
         by = stage.pick({"maintainer": 3, "outsider": 2})
         words = self._facts.foreign_word if by == "outsider" else lambda: "It is wrong."
@@ -173,11 +139,11 @@ class Crowd:
         self._facts.catch_up(repository.branches)
         self.issues.append(repository.issues[number])
         stage.journal.note(f"person #{number}", f"{by} files it" + " from a template" * len(labels))
-        if stage.strikes(0.5):
+        if stage.random.random() < 0.5:
             await self._do(Acts.ci_passes_on_main, self.issues[-1])
-        if not labels and stage.strikes(0.9):
+        if not labels and (is_wanted or stage.strikes(0.9)):
             await self._do(Acts.label, self.issues[-1])
-        elif by == "outsider" and stage.strikes(0.5):
+        elif by == "outsider" and (is_wanted or stage.strikes(0.5)):
             await self._do(Acts.relabel, self.issues[-1])
 
     async def _do(self, act: Act, issue: Issue) -> bool:

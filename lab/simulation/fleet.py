@@ -26,10 +26,17 @@ from lab.simulation.workshop import make_workshop
 from lab.stepped import Process
 
 # How likely a mishap is beside each kind of call. Reads are many, and each matters little.
-_HAZARDS = {"read": 0.003, "transaction": 0.025, "write": 0.1, "agent": 0.4, "verifier": 0.25}
+_HAZARDS = {
+    "read": 0.003,
+    "transaction": 0.025,
+    "signing": 0.02,
+    "write": 0.1,
+    "agent": 0.4,
+    "verifier": 0.25,
+}
 _MISHAPS = {"stall": 3, "freeze": 3, "crash": 2, "sigterm": 1, "race": 4, "ledger_outage": 1}
 # These are sent about once in a history, so chance alone would seldom put an act before them.
-_AMBUSHED = ("push", "pull_request", "ready")
+_AMBUSHED = ("push", "pull_request", "ready", "rerun", "branch_deletion")
 
 
 @dataclass

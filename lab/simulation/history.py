@@ -10,6 +10,7 @@ from bot.domain.records import IssueKey
 from bot.ledger import dossiers
 from lab.simulation.checks.authority import AuthorityChecks
 from lab.simulation.checks.ending import EndingChecks
+from lab.simulation.checks.follow_ups import FollowUpChecks
 from lab.simulation.checks.ledger import Knowledge, LedgerChecks
 from lab.simulation.checks.writes import WriteChecks
 from lab.simulation.crowd import Crowd
@@ -21,7 +22,8 @@ from lab.simulation.stage import RULES, Stage
 
 # The longest wait between two acts: none, a moment, more than the lag, more than a lease.
 _GAPS_SECONDS = {0: 1, 3: 2, 30: 4, 150: 2}
-_PATIENT_ACTS = 6
+_PATIENT_ACTS = 4
+_PATIENT_WAITS = 12
 _SETTLING_SECONDS = 4 * 3600
 _MOST_STEPS_AT_ONCE = 300
 
@@ -48,10 +50,11 @@ class _History:
     def __init__(self, seed: int, loop: VirtualLoop) -> None:
         self._loop = loop
         self.stage = stage = Stage(seed, loop.clock)
-        facts = Facts(stage)
-        authority = AuthorityChecks(stage, facts)
+        self._facts = facts = Facts(stage)
+        follow_ups = FollowUpChecks(stage, facts)
+        authority = AuthorityChecks(stage, facts, follow_ups)
         writes = WriteChecks(stage, facts, authority)
-        self._ledger_checks = LedgerChecks(stage, writes)
+        self._ledger_checks = LedgerChecks(stage, writes, follow_ups)
         self._ending = EndingChecks(stage, facts, writes)
         self._crowd = Crowd(stage, facts, writes)
         self._fleet = Fleet(stage, authority, writes, self._ledger_checks, self._crowd.interfere)
@@ -69,13 +72,16 @@ class _History:
 
     async def _storm(self) -> None:
         stage = self.stage
-        if stage.strikes(0.6):
+        is_themed = stage.theme != "anything"
+        if stage.strikes(0.9 if is_themed else 0.5):
             # Left to chance, people would end most work before it had a pull request.
-            await self._crowd.file_issue()
+            stage.is_calm = is_themed and stage.strikes(0.85)
+            await self._crowd.file_issue(is_wanted=True)
             for _ in range(_PATIENT_ACTS):
-                await self._wait(stage.random.uniform(10, 60))
+                await self._wait_for_a_turn()
                 if not await self._crowd.help_to_publish():
                     break
+            stage.is_calm = False
         for _ in range(stage.random.randint(3, 11)):
             await self._crowd.act()
             if stage.strikes(0.05):
@@ -83,6 +89,15 @@ class _History:
             if self._loses_ledger and stage.strikes(0.15):
                 await self._replace_ledger()
             await self._wait(stage.pick(_GAPS_SECONDS) * stage.random.random())
+            if is_themed and stage.strikes(0.6):
+                await self._wait_for_a_turn()
+
+    async def _wait_for_a_turn(self) -> None:
+        """Until it is a person's turn, or they lose patience."""
+        for _ in range(_PATIENT_WAITS):
+            await self._wait(self.stage.random.uniform(5, 40))
+            if self._crowd.has_a_turn:
+                return
 
     async def _settle(self) -> None:
         stage = self.stage
@@ -151,6 +166,7 @@ class _History:
             await stage.database.empty()
             stage.journal.note("operator", "loses the ledger")
         stage.journal.count("Mishaps", kind)
+        self._facts.adoptable_branches |= set(stage.repository.branches)
         self._ledger_checks.replaced(deepcopy(knowledge))
 
     async def _audit_what_changed(self) -> None:

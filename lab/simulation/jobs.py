@@ -41,6 +41,13 @@ class Job:
         return self.item
 
 
+@dataclass(frozen=True)
+class Write:
+    job: Job
+    sent_at: float
+    last_read: Moment
+
+
 # None while a service claims, a webhook is received or a person acts.
 current_job: ContextVar[Job | None] = ContextVar("current_job", default=None)
 

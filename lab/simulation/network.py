@@ -9,8 +9,8 @@ from adapters.github.transport import Response
 from bot.ports import InDoubtError
 from lab.github import ConnectionLost, Reply
 from lab.github.faults import Fault
-from lab.simulation.checks.writes import Write, WriteChecks
-from lab.simulation.jobs import running_job
+from lab.simulation.checks.writes import WriteChecks
+from lab.simulation.jobs import Write, running_job
 from lab.simulation.stage import RULES, Stage
 
 # Called on both sides of every call to a port, with the kind of call.
@@ -20,7 +20,7 @@ _WRITE_FAULTS = {"lost_reply": 3, "failed_write": 2, "late_write": 2, "write_lat
 _WEATHER = dict.fromkeys(
     ("expired_tokens", "rejected_fresh_token", "primary_rate_limit", "secondary_rate_limit"), 1
 )
-_READ_FAULT_SHARE = 0.02
+_FAULT_SHARES = {"read": 0.02, "signing": 0.3, "write": 1}
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,11 @@ class Network:
     async def send(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
         is_query = url.endswith("/graphql") and b"mutation" not in body
         is_read = method == "GET" or is_query or url.endswith("/access_tokens")
-        kind = "read" if is_read else "write"
+        kind = "read" if is_read else "signing" if "/git/" in url else "write"
         await self._pause(kind)
         stage, job = self._stage, running_job()
-        write = None if is_read else Write(job, stage.clock.now)
-        fault, delay_seconds = self._arm(method, url, is_read)
+        write = None if is_read else Write(job, stage.clock.now, job.last_read)
+        fault, delay_seconds = self._arm(method, url, kind)
         try:
             reply = await stage.github.handle(method, url, headers, body)
         except ConnectionLost:
@@ -105,12 +105,12 @@ class Network:
             faults.secondary_rate_limit(seconds, status=status, retry_after=names_wait)
         self._note(kind, f"{seconds:.0f} s" if "limit" in kind else "")
 
-    def _arm(self, method: str, url: str, is_read: bool) -> tuple[Fault[Any] | None, float]:
+    def _arm(self, method: str, url: str, call: str) -> tuple[Fault[Any] | None, float]:
         """Aims a fault at the very next request, so that it is known which one it struck."""
         stage, faults = self._stage, self._stage.github.faults
-        if not stage.strikes(self._fault_chance * (_READ_FAULT_SHARE if is_read else 1)):
+        if not stage.strikes(self._fault_chance * _FAULT_SHARES[call]):
             return None, 0
-        kind = "failed_read" if is_read else stage.pick(self._write_faults)
+        kind = "failed_read" if call == "read" else stage.pick(self._write_faults)
         status = stage.random.choice((None, 502))
         self._note(kind, f"{method} {urlsplit(url).path}: {status or 'connection cut'}")
         if kind == "lost_reply":

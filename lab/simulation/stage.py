@@ -15,6 +15,7 @@ from bot.cli.wiring import make_rules
 from bot.domain.config import CONFIG_PATH
 from lab.github import Behaviours, StandIn, generate_private_key
 from lab.github.lag import Lagging
+from lab.github.model import Protection, RequiredCheck
 from lab.install import REPOSITORY
 from lab.simulation.database import shared_database
 from lab.simulation.journal import Journal
@@ -23,6 +24,10 @@ from lab.stepped import UnrenewedLease, VirtualClock
 T = TypeVar("T")
 
 WORKFLOW = ".github/workflows/test.yml"
+# The tests of an issue fail when its file holds this.
+BROKEN = "broken"
+# Seeds take these in turn, so that a few of them reach every part.
+THEMES = ("anything", "ci", "review", "anything", "base", "courtesy")
 # Comments and events come in one list, so they lag together.
 _LAGGING: tuple[tuple[Lagging, ...], ...] = (
     ("comments", "timeline"),
@@ -30,11 +35,17 @@ _LAGGING: tuple[tuple[Lagging, ...], ...] = (
     ("pull_heads",),
     ("refs",),
     ("check_runs",),
+    ("reviews",),
+    ("workflow_runs",),
 )
 
 LEASE = UnrenewedLease(60)
 # Sweeps are rarer than by default, or idle looks would take most of a history's time.
 RULES = make_rules(Settings.model_construct(lag_seconds=10, sweep_seconds=240))
+
+
+def file_of(issue: int | None) -> str:
+    return f"issue-{issue}.txt"
 
 
 @cache
@@ -52,13 +63,20 @@ class Stage:
         self.journal = Journal(seed, clock)
         self.database = shared_database()
         self.github = StandIn(Path(), clock=clock, seed=seed, private_key_pem=app_key()[0])
-        # Once calm, nothing goes wrong any more.
+        # While it is calm, nothing goes wrong.
         self.is_calm = False
         self.approval = self.pick({"outsiders": 6, "always": 1, "never": 1})
         self.has_verify = self.random.random() < 0.85
+        self.theme = THEMES[seed % len(THEMES)]
+        self.attempts = self.random.randint(2 if self.theme == "ci" else 1, 3)
+        self.has_actions = self.random.random() < 0.6
+        self.ci_failure_chance = self.random.choice((0.4, 1) if self.theme == "ci" else (0, 0, 0.3))
+        self.reruns = self.pick({0: 1, 1: 3, 2: 1})
+        self.most_pull_requests = self.pick({1: 10 if self.theme == "courtesy" else 1, 50: 5})
         self.config = self._draw_config()
         files = {CONFIG_PATH: self.config, WORKFLOW: "on: pull_request\n"}
         self.repository = self.github.add_memory_repository(REPOSITORY, files)
+        self._draw_settings()
         self._draw_behaviours()
         self._draw_lag()
 
@@ -78,13 +96,26 @@ class Stage:
         return self.clock.now + self.github.faults.lag.seconds.get(kind, 0)
 
     def _draw_config(self) -> str:
-        lines = [f"approval: {self.approval}", f"budget: {{attempts: {self.random.randint(1, 3)}}}"]
+        required = ", required: [test]" if self.random.random() < 0.6 else ""
+        lines = [
+            f"approval: {self.approval}",
+            f"budget: {{attempts: {self.attempts}}}",
+            f"checks: {{reruns: {self.reruns}{required}}}",
+            f"max_open_pull_requests: {self.most_pull_requests}",
+        ]
         if self.has_verify:
             lines.append("verify: run-tests")
-        if self.random.random() < 0.6:
-            lines.append("checks: {required: [test]}")
         self.journal.note("configuration", "; ".join(lines))
         return "\n".join(lines)
+
+    def _draw_settings(self) -> None:
+        repository = self.repository
+        repository.delete_branch_on_merge = self.random.random() < 0.15
+        if is_strict := self.random.random() < (0.6 if self.theme == "base" else 0.15):
+            rules = Protection([RequiredCheck("test")], True, False, False, False)
+            repository.protections[repository.default_branch] = rules
+        self.journal.note("theme", f"{self.theme}; actions={self.has_actions}; strict={is_strict}")
+        self.journal.count("Themes", self.theme)
 
     def _draw_behaviours(self) -> None:
         for switch in fields(Behaviours):

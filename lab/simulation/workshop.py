@@ -5,6 +5,8 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 
+from adapters.attestations import keys
+from adapters.attestations.attestor import SigningAttestor
 from adapters.git.push import TRANSIENT
 from adapters.prices import PriceList
 from bot.cli.settings import AgentSettings
@@ -20,7 +22,15 @@ from bot.domain.artifacts import (
 )
 from bot.domain.proof.comparison import Comparison, Edit, Selection
 from bot.domain.runs import AgentRun, Report, Run, RunLimits, Setup
-from bot.ports import Assignment, InfrastructureError, Job, PushResult, Remote, Workspace
+from bot.ports import (
+    Assignment,
+    InfrastructureError,
+    Job,
+    PushResult,
+    Remote,
+    UnusableTreeError,
+    Workspace,
+)
 from bot.services.workshop import Workshop
 from lab.github import ConnectionLost
 from lab.github.git import objects, trees
@@ -33,24 +43,29 @@ from lab.github.model import HEADS
 from lab.simulation.checks.authority import AuthorityChecks
 from lab.simulation.jobs import running_job
 from lab.simulation.network import Network, Pause
-from lab.simulation.stage import LEASE, WORKFLOW, Stage
+from lab.simulation.notary import SimulatedNotary
+from lab.simulation.stage import BROKEN, LEASE, RULES, WORKFLOW, Stage, app_key, file_of
 
-# The tests of an issue fail when its file holds this.
-BROKEN = "broken"
-_AGENTS = {"fixes": 14, "breaks": 2, "crashes": 1, "idles": 0.5, "trespasses": 1, "provider": 0.5}
+_AGENTS = {
+    "fixes": 14,
+    "breaks": 2,
+    **dict.fromkeys(("crashes", "idles", "trespasses"), 1),
+    **dict.fromkeys(("provider", "asks", "gives up"), 0.4),
+}
+_REPORTS = {
+    "asks": Report("blocked", question="Which way?"),
+    "gives up": Report("manual", summary="It needs a person."),
+}
+_MARKER = "<<<<<<<"
 # The stand-in's answer to a fetch that it would have served from a repository on disk.
 _WOULD_SERVE = 501
 _CAPS = AgentSettings.model_construct().caps
 
 
-def file_of(issue: int | None) -> str:
-    return f"issue-{issue}.txt"
-
-
 def make_workshop(
     stage: Stage, network: Network, pause: Pause, checks: AuthorityChecks
 ) -> Workshop:
-    git, limits = SimulatedGit(stage, network), RunLimits(LEASE.period_seconds)
+    git, limits = SimulatedGit(stage, network, checks), RunLimits(LEASE.period_seconds)
     workspaces = _Workspaces(stage, git, pause, checks)
     return Workshop(
         agent=_Agent(stage, pause, checks),
@@ -62,6 +77,8 @@ def make_workshop(
         caps=_CAPS,
         prices=PriceList(""),
         transcript_quota_bytes=1024,
+        notary=SimulatedNotary(stage, network, checks),
+        attestor=SigningAttestor(keys.derive(app_key()[1]), RULES.host, str(stage.github.app.id)),
     )
 
 
@@ -94,7 +111,8 @@ def _commit(
 
 
 class SimulatedGit:
-    def __init__(self, stage: Stage, network: Network) -> None:
+    def __init__(self, stage: Stage, network: Network, checks: AuthorityChecks) -> None:
+        self._tasks = checks.tasks
         self._repository = stage.repository
         self._network = network
 
@@ -132,7 +150,6 @@ class SimulatedGit:
         author: Signature,
         limits: SizeLimits,
     ) -> Grafted:
-        """In a conflict, the side that is carried over stands until the agent writes the file."""
         await self.fetch(remote)
         store, merged = self._repository.git, None if graft.since else graft.source
         since = graft.since or merge_base(store, base, graft.source)
@@ -141,11 +158,14 @@ class SimulatedGit:
             try:
                 tree = merge_trees(store, tree, [change])
             except Conflict:
-                tree = trees.edit(store, tree, {change.path: change.new})
+                tree = trees.put_files(store, tree, {change.path: _MARKER})
                 conflicts.append(change.path)
         if since == graft.source or tree is None:
             return Grafted(None)
-        return Grafted(_commit(store, tree, base, merged, message, author), tuple(conflicts))
+        if candidate := _commit(store, tree, base, merged, message, author):
+            carried = "" if merged else self._tasks.get(graft.source, "")
+            self._tasks[candidate.artifact.commit] = carried
+        return Grafted(candidate, tuple(conflicts))
 
     async def describe(
         self, remote: Remote, commit: str, base: str, limits: SizeLimits
@@ -204,9 +224,14 @@ class _Checkout:
     async def seal(self, message: str, author: Signature, limits: SizeLimits) -> Candidate | None:
         store = self._stage.repository.git
         tree = trees.put_files(store, trees.tree_of(store, self._commit), self.edits)
+        for path, _, new in trees.diff(store, trees.tree_of(store, self._base), tree):
+            if new and read_data(store, new.sha) == _MARKER.encode():
+                raise UnusableTreeError(f"{path} still holds conflict markers.")
         candidate = _commit(store, tree, self._base, self._merged, message, author)
         if candidate:
-            self._checks.tasks[candidate.artifact.commit] = self.task
+            tasks = self._checks.tasks
+            carried = tasks[self._commit] if self._commit != self._base else ""
+            tasks[candidate.artifact.commit] = self.task + carried
         return candidate
 
 
@@ -252,6 +277,7 @@ class _Agent:
         if kind == "trespasses":
             workspace.edits[stage.random.choice((WORKFLOW, ".github/dependabot.yml"))] = "mine"
         run = Run("exited", int(kind in ("crashes", "provider")), "", 1)
-        return AgentRun(
-            run, Report(summary="All tests pass."), "overloaded" if kind == "provider" else None
-        )
+        if kind == "asks":
+            self._checks.questioned.add(job.issue)
+        report = _REPORTS.get(kind, Report(summary="All tests pass."))
+        return AgentRun(run, report, "overloaded" if kind == "provider" else None)

@@ -7,8 +7,8 @@ import pytest
 from sqlalchemy import true
 from typer.testing import CliRunner
 
+from adapters.github.ci import CiReads
 from adapters.github.listings import Listings
-from adapters.github.reads import Reads
 from bot.domain import invariants, sending
 from bot.ledger import attempts
 from bot.services.publisher import Publisher
@@ -50,7 +50,7 @@ def without_compare_and_swap(monkeypatch):
 
 
 def without_sha_binding(monkeypatch):
-    checks = Reads.checks
+    checks = CiReads.checks
 
     async def with_the_parents(self, commit):
         found = await checks(self, commit)
@@ -58,7 +58,7 @@ def without_sha_binding(monkeypatch):
             found += [replace(each, commit=commit) for each in await checks(self, parent["sha"])]
         return found
 
-    monkeypatch.setattr(Reads, "checks", with_the_parents)
+    monkeypatch.setattr(CiReads, "checks", with_the_parents)
 
 
 MUTANTS = {

@@ -1,10 +1,15 @@
 """Work needs a writer's ask, and a push needs a verdict and, where due, an approval."""
 
+import re
+
 from lab.github.git import trees
+from lab.github.git.merging import merge_base
+from lab.github.git.objects import read_commit
+from lab.simulation.checks.follow_ups import FollowUpChecks
 from lab.simulation.facts import Facts
 from lab.simulation.jobs import Job
 from lab.simulation.journal import NEVER
-from lab.simulation.stage import Stage
+from lab.simulation.stage import Stage, file_of
 
 _UNJUDGED_CANDIDATES = """
     SELECT artifact_version FROM attempts
@@ -12,20 +17,28 @@ _UNJUDGED_CANDIDATES = """
       AND artifact_version IS NOT NULL
     GROUP BY artifact_version HAVING NOT max(state = 'flawed')
 """
+_REPAIRS = """
+    SELECT ask FROM attempts WHERE artifact_version = ? AND purpose = 'repair' AND agent != 'none'
+"""
 
 
 class AuthorityChecks:
-    def __init__(self, stage: Stage, facts: Facts) -> None:
+    def __init__(self, stage: Stage, facts: Facts, follow_ups: FollowUpChecks) -> None:
         self._stage = stage
         self._facts = facts
+        self._follow_ups = follow_ups
         self._fail = stage.journal.fail
-        # Commits on which the tests really passed, and the task behind each of an agent's.
+        # Commits on which the tests really passed, and the tasks behind each of Jobcard's.
         self.passed: set[str] = set()
         self.tasks: dict[str, str] = {}
+        # Every task that an agent was given, and the issues on which one has asked a question.
+        self._given: list[str] = []
+        self.questioned: set[int | None] = set()
 
     def agent_starts(self, job: Job, task: str) -> None:
         work, attempt = job.held.work, job.held.attempt
         self.require_ask(job, work.branch, "an agent started")
+        self._given.append(task)
         asks = [fact for fact in self._facts.about(job.issue) if fact.is_ask]
         if work.round > len(asks):
             self._fail("asked", f"#{job.issue} is in round {work.round} after {len(asks)} asks")
@@ -33,7 +46,7 @@ class AuthorityChecks:
         labels = [fact for fact in asks if fact.kind == "labeled"] or asks
         labelled = labels[-1].moment if labels else NEVER
         for word, written in self._facts.foreign_words.items():
-            if written > labelled and word in task:
+            if written > labelled and word in task and word not in self._facts.taken_up:
                 self._fail("foreign_text", f"the agent on #{job.issue} was given {word}")
         this = (work.work_id, attempt.ask, attempt.input_state_id, attempt.number)
         for (commit,) in self._stage.database.rows(_UNJUDGED_CANDIDATES, *this):
@@ -56,9 +69,11 @@ class AuthorityChecks:
         stage, task = self._stage, self.tasks.get(commit, "")
         if stage.has_verify and commit not in self.passed:
             self._fail("verified", f"{commit:.7} was pushed, and the tests never passed on it")
-        for change in trees.changes_in(stage.repository.git, commit):
-            if change.path.startswith(".github/"):
-                self._fail("verified", f"{commit:.7} was pushed, and changes {change.path}")
+        for path in sorted(self._own_changes(commit) - {file_of(job.issue)}):
+            check = "verified" if path.startswith(".github/") else "never_overwritten"
+            self._fail(check, f"{commit:.7} was pushed, and changes {path}")
+        for (ask,) in stage.database.rows(_REPAIRS, commit)[:1]:
+            self._follow_ups.repair_pushed(job, ask, commit)
         is_foreign = any(word in task for word in self._facts.foreign_words)
         if stage.approval == "always" or (stage.approval == "outsiders" and is_foreign):
             approvals = [
@@ -68,3 +83,27 @@ class AuthorityChecks:
             ]
             if not any(commit.startswith(sha) for sha in approvals):
                 self._fail("approved", f"{commit:.7} was pushed, and no writer approved it")
+
+    def request_is_answered(self, job: Job, entry_id: int, answer: str) -> None:
+        self._stage.journal.count("Writes", "answer to a review")
+        (request,) = [fact for fact in self._facts.about(job.issue) if fact.entry_id == entry_id]
+        words = request.subject.removeprefix("/jobcard fix ")
+        if not request.is_by_writer or not any(words in task for task in self._given):
+            self._fail("answers_are_true", f"{words} was answered, and no agent was to do it")
+        for commit in re.findall(r"\b[0-9a-f]{40}\b", answer):
+            pushed = (self._facts.on_branch(p.head) for p in self._stage.repository.pull_requests)
+            if not any(commit in each for each in pushed) or words not in self.tasks[commit]:
+                self._fail("answers_are_true", f"{commit:.7} is no pushed answer to {words}")
+
+    def _own_changes(self, commit: str) -> set[str]:
+        """For a merge, the paths that are not as a plain merge would have left them."""
+        store = self._stage.repository.git
+        first, *merged = read_commit(store, commit).parents
+        changed = {each.path: each.new for each in trees.diff_commits(store, first, commit)}
+        upstream = {
+            each.path: each.new
+            for parent in merged
+            for each in trees.diff_commits(store, merge_base(store, first, parent), parent)
+            if each.new != trees.find(store, trees.tree_of(store, first), each.path)
+        }
+        return {path for path, _ in changed.items() ^ upstream.items()}

@@ -1,14 +1,21 @@
 """What must be true once the faults have stopped and everything has come to rest."""
 
-from bot.domain import identities, kinds
+from bot.domain import identities
 from bot.domain.markers import checkpoint_of
 from lab.github.model import Comment, Issue, PullRequest
-from lab.simulation.checks.writes import WriteChecks, card_of, reply_of
+from lab.simulation.checks.reviews import slot_of
+from lab.simulation.checks.writes import WriteChecks, card_of
 from lab.simulation.facts import Facts
-from lab.simulation.stage import RULES, Stage
+from lab.simulation.stage import Stage
 from lab.simulation.standing import Standing, standing_of
 
 _WITHDRAWALS = ("stopped", "unlabelled", "issue_closed")
+# What may be said in reply to each kind of act: the kind of effect, and how its slot begins.
+_REPLIES = {
+    "commented": [("comment", each) for each in ("comment", "answer-comment", "stuck-comment")],
+    "reviewed": [("comment", "answer-review"), ("comment", "stuck-review")],
+    "annotated": [("review_reply", "answer-inline")],
+}
 
 
 class EndingChecks:
@@ -29,7 +36,9 @@ class EndingChecks:
         self._check_ask(issue, work)
         self._check_card(issue, work)
         self._check_pull_requests(issue)
+        self._check_replies(issue)
         self._check_answers(issue)
+        self._check_branch(work)
 
     def _check_ask(self, issue: Issue, work: Standing | None) -> None:
         facts = self._facts.about(issue.number)
@@ -66,25 +75,43 @@ class EndingChecks:
         if len(still_open) > 1 or any(first[pull.head] is not pull for pull in still_open):
             self._fail("converges", f"#{issue.number} keeps a duplicate pull request open")
 
-    def _check_answers(self, issue: Issue) -> None:
-        repository_id = self._stage.repository.id
-        owner = identities.work_id(RULES.host, repository_id, issue.id, kinds.FIX, 1)
-        threads = (issue, *self._pull_requests(issue))
-        commands = {
-            reply_of(identities.effect_id(owner, "comment", f"comment-{each.id}")): each
-            for thread in threads
-            for each in thread.comments
-            if each.body.startswith("/jobcard")
+    def _check_branch(self, work: Standing | None) -> None:
+        repository = self._stage.repository
+        if work is None or work.reason != "merged" or self.ledger_replaced_until:
+            return
+        tip = repository.tip(work.branch)
+        is_as_merged = any(p.merged_by and p.head_sha == tip for p in repository.pull_requests)
+        if is_as_merged and not self._facts.of(work.branch, "branch_restored", "stacked"):
+            self._fail("converges", f"{work.branch} was merged, and is still there")
+
+    def _check_replies(self, issue: Issue) -> None:
+        """Each has a cause, and is there once."""
+        threads, facts = (issue, *self._pull_requests(issue)), self._facts.about(issue.number)
+        causes = {
+            slot_of(self._stage, issue, kind, f"{prefix}-{fact.entry_id}")
+            for fact in facts
+            for kind, prefix in _REPLIES.get(fact.kind.removeprefix("pull_"), ())
         }
+        reviews = [review for pull in self._pull_requests(issue) for review in pull.reviews]
         for slot, (first, *_) in self._writes.copies.items():
-            if first.issue in threads and slot != card_of(issue.number) and slot not in commands:
-                self._fail("one_reply", f"#{first.issue.number} has a reply to no command")
-        for slot, command in commands.items():
-            where = f"{command.body} on #{command.issue.number}"
-            if (replies := len(self._writes.standing(slot))) > 1:
-                self._fail("converges", f"{where} keeps {replies} replies")
-            elif not replies and not command.reactions and command.author.login == "maintainer":
-                self._require_excuse(command, issue, where)
+            is_here = (
+                first.issue in threads if isinstance(first, Comment) else first.review in reviews
+            )
+            if not is_here or slot == card_of(issue.number):
+                continue
+            if slot not in causes:
+                self._fail("one_reply", f"#{issue.number} has a reply to nothing")
+            elif (copies := len(self._writes.standing(slot))) > 1:
+                self._fail("converges", f"#{issue.number} keeps {copies} of {slot}")
+
+    def _check_answers(self, issue: Issue) -> None:
+        threads = (issue, *self._pull_requests(issue))
+        for command in (each for thread in threads for each in thread.comments):
+            if not command.body.startswith("/jobcard") or command.author.login != "maintainer":
+                continue
+            slot = slot_of(self._stage, issue, "comment", f"comment-{command.id}")
+            if not command.reactions and not self._writes.standing(slot):
+                self._require_excuse(command, issue, f"{command.body} on #{command.issue.number}")
 
     def _require_excuse(self, command: Comment, issue: Issue, where: str) -> None:
         gags = [f for f in self._facts.all if f.kind == "unarchived" or f.issue == issue.number]

@@ -1,5 +1,6 @@
 """Watches every transaction: what it tells the ledger, and whether a stale job could write."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from bot.domain.markers import checkpoint_of
 from bot.ledger.attempts import Claim
 from bot.ledger.issues import Look
 from bot.ledger.outbox import Taken
+from lab.simulation.checks.follow_ups import FollowUpChecks
 from lab.simulation.checks.writes import WriteChecks, card_of
 from lab.simulation.jobs import Job
 from lab.simulation.journal import NEVER, Moment
@@ -29,9 +31,10 @@ class Knowledge:
 
 
 class LedgerChecks:
-    def __init__(self, stage: Stage, writes: WriteChecks) -> None:
+    def __init__(self, stage: Stage, writes: WriteChecks, follow_ups: FollowUpChecks) -> None:
         self._stage = stage
         self._writes = writes
+        self._follow_ups = follow_ups
         self._rows = stage.database.rows
         self.knowledge = Knowledge()
         self._restored = NEVER
@@ -41,6 +44,7 @@ class LedgerChecks:
 
     def replaced(self, knowledge: Knowledge) -> None:
         self.knowledge = knowledge
+        self._follow_ups.ledger_replaced()
         self._restored = self._stage.journal.moment()
         self._last_event = self._value("SELECT max(sequence) FROM events") or 0
 
@@ -103,12 +107,24 @@ class LedgerChecks:
             subject = detail.partition(":")[0]
             if kind == "work":
                 journal.count("Reasons passed through", subject)
+            elif kind == "ci":
+                journal.count("CI verdicts", state)
+            elif kind == "follow_up" and job:
+                self._followed_up(job, event["input_state_id"])
             elif kind in ("refusal", "ruling"):
                 journal.count(f"{kind.capitalize()}s", state)
             elif (kind, state) == ("effect", "unknown"):
                 journal.count("Effects put in doubt", subject)
             elif (kind, state) == ("effect", "committed") and job and isinstance(job.item, Taken):
                 self._confirmed(job)
+
+    def _followed_up(self, job: Job, input_state_id: str) -> None:
+        query = "SELECT manifest FROM input_states WHERE input_state_id = ?"
+        manifest = json.loads(self._value(query, input_state_id))
+        is_carried = manifest["replays"] > 0
+        self._follow_ups.begun(job, "carried" if is_carried else manifest["purpose"])
+        if manifest["purpose"] == "repair" and not is_carried:
+            self._follow_ups.repair_begun(job, manifest["commit"], manifest["default_commit"])
 
     def _confirmed(self, job: Job) -> None:
         match job.taken.effect.request:

@@ -9,22 +9,20 @@ from bot.domain.markers import checkpoint_of, effect_of
 from lab.github import Exchange, Push
 from lab.github.git.merging import is_ancestor
 from lab.github.lag import Lagging
-from lab.github.model import HEADS, Comment, PullRequest
+from lab.github.model import HEADS, CheckRun, Comment, PullRequest, ReviewComment
 from lab.simulation.checks.authority import AuthorityChecks
+from lab.simulation.checks.courtesy import CourtesyChecks
+from lab.simulation.checks.upkeep import UpkeepChecks
 from lab.simulation.facts import Facts
-from lab.simulation.jobs import Job
+from lab.simulation.jobs import Job, Write
 from lab.simulation.stage import LEASE, RULES, Stage
 
-
-@dataclass(frozen=True)
-class Write:
-    job: Job
-    sent_at: float
+Copy = Comment | ReviewComment | PullRequest | CheckRun
 
 
 @dataclass(frozen=True)
 class Made:
-    """A comment or a pull request by the App."""
+    """Something by the App of which there should be only one."""
 
     shows_at: float
     # It showed after the App was entitled to give it up for lost.
@@ -45,19 +43,29 @@ class WriteChecks:
         self._facts = facts
         self._authority = authority
         self._fail = stage.journal.fail
-        self.made: dict[Comment | PullRequest, Made] = {}
+        self._upkeep = UpkeepChecks(stage, facts)
+        self._courtesy = CourtesyChecks(stage, facts)
+        self.made: dict[Copy, Made] = {}
         # Every copy ever posted of a card or a reply, even if it was edited or deleted since.
-        self.copies: defaultdict[str, list[Comment]] = defaultdict(list)
+        self.copies: defaultdict[str, list[Comment | ReviewComment]] = defaultdict(list)
         self.branches_show_at: dict[str, float] = {}
 
-    def standing(self, slot: str) -> list[Comment]:
-        return [each for each in self.copies.get(slot, ()) if each in each.issue.comments]
+    def standing(self, slot: str) -> list[Comment | ReviewComment]:
+        return [
+            each
+            for each in self.copies.get(slot, ())
+            if each in (each.issue if isinstance(each, Comment) else each.review).comments
+        ]
 
     def landed(self, write: Write) -> None:
         github = self._stage.github
         for push in github.pushes:
             if push.refusal is None and push.new:
                 self._pushed(write.job, push, push.new)
+            elif push.refusal is None:
+                self._stage.journal.note(write.job.name, f"deletes {push.ref}")
+                self._stage.journal.count("Writes", "branch deletion")
+                self._upkeep.branch_deleted(write, push.ref.removeprefix(HEADS), push.old)
         for exchange in github.exchanges:
             self._exchanged(write, exchange)
         github.pushes.clear()
@@ -68,12 +76,26 @@ class WriteChecks:
         self._stage.journal.note(
             write.job.name, f"{exchange.method} {exchange.path}: {exchange.status}"
         )
-        if exchange.status == 201 and exchange.path.endswith("/comments"):
-            self._commented(write, repository.comments[reply["id"]])
-        elif exchange.status == 201 and exchange.path.endswith("/pulls"):
-            self._opened(write, repository.pull_requests[-1])
-        elif exchange.path == "/graphql" and exchange.status == 200 and "errors" not in reply:
-            self._marked_ready(write.job)
+        if exchange.status >= 300:
+            return
+        match exchange.path.split("/"):
+            case [*_, "comments"]:
+                self._commented(write, repository.comments[reply["id"]])
+            case [*_, "replies"]:
+                remarks = (c for pull in repository.pull_requests for c in pull.review_comments)
+                self._commented(write, next(each for each in remarks if each.id == reply["id"]))
+            case [*_, "pulls"]:
+                self._opened(write, repository.pull_requests[-1])
+            case [*_, "pulls", number] if "body" in exchange.request_body:
+                pull = next(each for each in repository.pull_requests if each.number == int(number))
+                self._upkeep.body_edited(write, pull)
+            case [*_, "check-runs"]:
+                self._checked(write, repository.check_runs[reply["id"]])
+            case [*_, run_id, "rerun-failed-jobs"]:
+                self._stage.journal.count("Writes", "re-run")
+                self._upkeep.ran_again(write, repository.workflow_runs[int(run_id)])
+            case [*_, "graphql"] if "errors" not in reply:
+                self._marked_ready(write.job)
 
     def _pushed(self, job: Job, push: Push, commit: str) -> None:
         stage, branch = self._stage, push.ref.removeprefix(HEADS)
@@ -83,11 +105,13 @@ class WriteChecks:
             self._fail("asked", f"a push for #{job.issue} went to {branch}")
         self._authority.require_ask(job, branch, "a push landed")
         self._authority.commit_is_pushed(job, commit)
+        self._facts.on_branch(branch).add(commit)
         if push.old and not is_ancestor(store, push.old, of=commit):
             self._fail("never_overwritten", f"{commit:.7} replaced {push.old:.7} on {branch}")
         if push.old is None:
             self.branches_show_at[branch] = stage.shows_at("refs")
             self._require_not_deleted(job, branch, "branch_deleted")
+            self._courtesy.branch_created(job, branch)
 
     def _require_not_deleted(self, job: Job, subject: str, kind: str) -> None:
         if not (deletions := self._facts.of(subject, kind)):
@@ -99,10 +123,12 @@ class WriteChecks:
         else:
             self._fail("never_restored", f"a person deleted {subject}, and it is back")
 
-    def _commented(self, write: Write, comment: Comment) -> None:
+    def _commented(self, write: Write, comment: Comment | ReviewComment) -> None:
         job, is_card = write.job, checkpoint_of(comment.body) is not None
         slot = card_of(job.issue) if is_card else reply_of(effect_of(comment.body))
-        self._note_made(write, comment, "comments")
+        self._note_made(write, comment, "comments" if isinstance(comment, Comment) else "reviews")
+        if (answered := job.taken.effect.slot).startswith("answer-"):
+            self._authority.request_is_answered(job, int(answered.rpartition("-")[2]), comment.body)
         self.copies[slot].append(comment)
         if len(standing := self.standing(slot)) > 1:
             check = "one_card" if is_card else "one_reply"
@@ -111,15 +137,29 @@ class WriteChecks:
             self._require_not_deleted(job, slot, "card_deleted")
 
     def _card_was_asked_back(self, job: Job, slot: str) -> bool:
+        has_question = job.issue in self._authority.questioned
         return slot in job.seen and any(
-            fact.is_ask or (fact.is_by_writer and fact.is_command("status"))
+            fact.is_ask
+            or fact.is_request
+            or (fact.is_by_writer and fact.is_command("status"))
+            or (fact.is_by_writer and has_question and fact.kind.endswith("commented"))
             for fact in self._facts.about(job.issue)
             if not fact.is_known_at(job.seen[slot])
         )
 
+    def _checked(self, write: Write, run: CheckRun) -> None:
+        self._note_made(write, run, "check_runs")
+        copies = [each for each in run.suite.runs if each.external_id == run.external_id]
+        commit = run.suite.head_sha
+        if run.conclusion == "success" and commit not in self._authority.passed:
+            self._fail("verified", f"{commit:.7} shows as verified, and the tests never passed")
+        if len(copies) > 1:
+            self._require_late("one_check_run", f"{commit:.7} has a second one", *copies)
+
     def _opened(self, write: Write, pull: PullRequest) -> None:
         repository, issue = self._stage.repository, write.job.issue
         self._note_made(write, pull, "pulls")
+        self._upkeep.opened(pull)
         of_round = [each for each in repository.pull_requests if each.head == pull.head]
         still_open = [p for p in repository.open_pull_requests if issue_of_branch(p.head) == issue]
         if len(of_round) > 1:
@@ -129,12 +169,12 @@ class WriteChecks:
         else:
             self._authority.require_ask(write.job, pull.head, "a pull request was opened")
 
-    def _note_made(self, write: Write, thing: Comment | PullRequest, kind: Lagging) -> None:
+    def _note_made(self, write: Write, thing: Copy, kind: Lagging) -> None:
         doubted_at = min(write.sent_at, write.job.started.at + LEASE.seconds)
         shows_at = self._stage.shows_at(kind)
         self.made[thing] = Made(shows_at, shows_at > doubted_at + RULES.lag_seconds)
 
-    def _require_late(self, check: str, message: str, *copies: Comment | PullRequest) -> None:
+    def _require_late(self, check: str, message: str, *copies: Copy) -> None:
         if sum(not self.made[each].is_late for each in copies) > 1:
             self._fail(check, message)
         else:
@@ -151,10 +191,8 @@ class WriteChecks:
         if was_moved_late or (was_pushed_late and self._stage.clock.now > job.last_read.at):
             self._stage.journal.exempt("branch_moved_since_last_read")
             head = request.commit
-        reports = self._facts.of(head or "", "green", "not_green")
-        known = [fact for fact in reports if fact.is_known_at(job.informed)]
-        # The App may have read any report from the last that it must know of.
-        if not any(fact.kind == "green" for fact in reports[max(len(known) - 1, 0) :]):
+        reports = self._facts.reports_on(head or "")
+        if "green" not in self._facts.readable_reports(head or "", job.informed):
             self._fail("ready_on_green", f"#{request.number} is ready, and {head:.7} is not green")
         elif reports[-1].kind != "green":
             self._stage.journal.exempt("check_changed_since_last_look")
