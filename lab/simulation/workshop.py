@@ -91,6 +91,7 @@ def _candidate(store: GitStore, base: str, commit: str) -> Candidate | None:
             new.mode if new else ABSENT_MODE,
             len(added := read_data(store, new.sha) if new else b""),
             added,
+            new.sha if new else "",
         )
         for path, old, new in trees.diff_commits(store, base, commit)
     )
