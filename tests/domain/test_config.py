@@ -29,6 +29,10 @@ def test_an_empty_file_means_the_defaults(source):
     assert parse_config(source) == Config()
 
 
+def test_a_label_with_a_combining_accent_is_the_label_as_github_spells_it():
+    assert parse_config("label: re\u0301parer".encode()).label == "r\u00e9parer"
+
+
 def test_words_that_yaml_would_convert_stay_as_typed():
     config = parse_config(b"label: 1.10\nverify: [true, no]\nchecks: {required: [3.10]}")
 
@@ -47,7 +51,14 @@ def test_words_that_yaml_would_convert_stay_as_typed():
         ("verify:\n  - echo a: b", "line 2: verify: a value with ': ' in it needs quotes"),
         ("verify: ! grep -r TODO .", "line 1: a value that starts with ! needs quotes"),
         ("verify: !cmd x", "line 1: a value that starts with ! needs quotes"),
-        ("verify:\n\t- a", "line 2: found character '\\t'"),
+        ("verify:\n\t- a", "line 2: it is indented with a tab"),
+        ("proof: {required:true}", "line 1: 'required:true' has no value; put a space after ':'"),
+        ("checks: {required: test, lint}", "line 1: 'lint' has no value"),
+        ("budget: {tokens: 500,000}", "line 1: '000' has no value"),
+        ("verify:\n  make lint\n  make test", "line 2: a value runs over several lines"),
+        ("label: a\nverify:\u00a0make\nsetup: b", "line 2: there is a no-break space"),
+        ("```yaml\nverify: make\n```", "line 1: it has a Markdown fence"),
+        ("label: a\nprotected: *.lock", "line 2: a value that starts with * needs quotes"),
         ("verify: a\n---\nverify: b", "line 2: expected a single document"),
         ("- make test", "line 1: the file must hold 'key: value' pairs"),
         ("checks: [test]", "line 1: checks must hold 'key: value' pairs"),
@@ -56,7 +67,7 @@ def test_words_that_yaml_would_convert_stay_as_typed():
         (f"a: &a [{'x,' * 99}]\nb: [{'*a,' * 99}]", "over 2000 values"),
         ("#" * 70_000, "over the limit of 64 KiB"),
     ],
-    ids=range(16),
+    ids=range(23),
 )
 def test_a_mistake_is_named_and_never_falls_back_to_the_defaults(source, problem):
     config = parse_config(source.encode())

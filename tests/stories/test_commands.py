@@ -39,10 +39,8 @@ async def test_stop_during_an_attempt_refuses_its_result_and_records_that(world)
 
     assert await world.standing() == ("cancelled", "stopped")
     assert world.branches == []
-    # The live transcript's write may be refused too.
-    assert {(each.state, each.epoch) for each in await world.logged("refusal")} == {
-        ("old_epoch", 1)
-    }
+    (refusal,) = await world.logged("refusal")
+    assert (refusal.state, refusal.epoch) == ("old_epoch", 1)
     command = (await world.maintainer.comments(world.number))[-1]
     (reaction,) = await world.maintainer.every(f"issues/comments/{command['id']}/reactions")
     assert (reaction["user"]["login"], reaction["content"]) == (BOT, "+1")
