@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, func, select, true, tuple_
+from sqlalchemy import ColumnElement, Select, func, select, true, tuple_, union_all
 
 from bot.domain.lifecycles import Reason, WorkState
 from bot.domain.records import IssueKey, Work
@@ -43,14 +43,18 @@ async def page(
     """Live work has the longest wait first, and ended work the latest ending."""
     is_ended = all(reason.state.is_terminal for reason in reasons)
     order = [column.desc() if is_ended else column.asc() for column in _PLACE]
-    # Nearly all work has ended, so it is best found by time. A bound on it tells SQLite so.
-    by_time = work.c.reason.in_(sorted(reasons)) & (work.c.since > 0)
-    wanted = by_time if is_ended else _has(reasons)
-    ids = select(work.c.work_id).where(within(scope, work.c.repository_id), wanted)
+    ids = select(work.c.work_id).where(
+        within(scope, work.c.repository_id), work.c.reason.in_(sorted(reasons))
+    )
     if after:
         ids = ids.where(after > _CURSOR if is_ended else after < _CURSOR)
-    chosen = work.c.work_id.in_(ids.order_by(*order).limit(size).correlate(None))
-    return await _items(tx, select(work).where(chosen).order_by(*order))
+    # Nearly all work has ended, so that is best found by time, and a bound tells SQLite so.
+    # Live work is read a state at a time, since only then is its index in the order wanted.
+    states = sorted({reason.state for reason in reasons})
+    ways = [work.c.since > 0] if is_ended else [work.c.state == state for state in states]
+    heads = (select(ids.where(way).order_by(*order).limit(size).subquery()) for way in ways)
+    chosen = select(work).where(work.c.work_id.in_(union_all(*heads)))
+    return await _items(tx, chosen.order_by(*order).limit(size))
 
 
 async def count(tx: Transaction, scope: Scope, reasons: Collection[Reason]) -> int:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import func, literal, literal_column, select
+from sqlalchemy import case, func, literal, literal_column, select
 
 from bot.domain.budget import work_account
 from bot.domain.lifecycles import EffectState, Reason
@@ -42,12 +42,13 @@ async def moved(tx: Transaction, scope: Scope, start: float, limit: int) -> list
         .order_by(events.c.sequence)
         .limit(1)
     )
-    opened = select(func.min(effects.c.since)).where(
+    # As a condition, the state would lead SQLite to its index, and through every effect.
+    committed_at = case((effects.c.state == EffectState.COMMITTED, effects.c.since))
+    opened = select(func.min(committed_at)).where(
         has_pull_request,
         same_issue(effects, work),
         effects.c.work_id == work.c.work_id,
         effects.c.kind == "pull_request",
-        effects.c.state == EffectState.COMMITTED,
     )
     account = literal(work_account("")) + work.c.work_id
     spent = select(accounts.c.micro_usd).where(accounts.c.key == account)

@@ -1,6 +1,8 @@
 """A web process on a ledger, a browser without JavaScript, and records for it to show."""
 
+import random
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from html.parser import HTMLParser
 
 from aiohttp import ClientSession, CookieJar
@@ -11,10 +13,12 @@ from adapters.github.transport import HttpTransport
 from bot.cli.settings import Settings
 from bot.cli.wiring import _make_app, make_rules
 from bot.domain import identities
+from bot.domain.budget import work_account
 from bot.domain.config import Config
+from bot.domain.effects import Effect, OpenPullRequest
 from bot.domain.inputs import Manifest, Task
-from bot.domain.lifecycles import Reason
-from bot.domain.records import IssueKey, Work, work_event
+from bot.domain.lifecycles import EffectState, Reason
+from bot.domain.records import Event, IssueKey, Work, work_event
 from bot.ledger import events, issues, tables, works
 from bot.ledger.rows import to_row
 from bot.web.metrics import Metrics
@@ -22,6 +26,9 @@ from lab.people import Person
 
 TOKEN = "the-operator-token-of-these-tests"
 AS_OPERATOR = {"Authorization": f"Bearer {TOKEN}"}
+REPOSITORIES = 20
+_LIVE = (Reason.QUEUED, Reason.REVIEW, Reason.CHECKS, Reason.QUESTION)
+_ENDED = (Reason.MERGED, Reason.MERGED, Reason.STOPPED, Reason.ATTEMPTS_EXHAUSTED)
 
 
 @asynccontextmanager
@@ -152,3 +159,25 @@ async def add_work(tx, repository_id, number, reason=Reason.QUEUED, title="A tas
     await works.store(tx, key, [work])
     await events.append(tx, key, [work_event(work, "work", "maintainer", work.state, reason)])
     return key, work
+
+
+async def add_history(tx, template, numbers, live_share=0):
+    """Many copies of a work item, over 29 days and the repositories numbered from 1."""
+    chance = random.Random(numbers[0])
+    rows = {table: [] for table in (tables.work, tables.events, tables.effects, tables.accounts)}
+    keys = [IssueKey(1 + number % REPOSITORIES, number) for number in numbers]
+    for key in keys:
+        reason = chance.choice(_LIVE if chance.random() < live_share else _ENDED)
+        at, id_ = tx.now - chance.uniform(600, 29 * 86_400), identities.digest(key.number)
+        work = replace(template, work_id=id_, reason=reason, since=at, pull_request=key.number)
+        opening = OpenPullRequest("branch", "main", "A task", "")
+        effect = Effect(id_, id_, opening.kind, "", opening, EffectState.COMMITTED, at, None)
+        logged = [work_event(work, "work", "maintainer", work.state, reason)] * 4
+        logged.append(Event("ci", "scheduler", "passed", id_, detail=id_))
+        rows[tables.work].append({**to_row(work, key), "state": work.state})
+        rows[tables.events] += [{**to_row(each, key), "at": at - 300} for each in logged]
+        rows[tables.effects].append(to_row(effect, key))
+        rows[tables.accounts].append({"key": work_account(id_), "tokens": 1, "micro_usd": 10**6})
+    await issues.wake(tx, keys)
+    for table, values in rows.items():
+        await tx.store(table, values, overwrite=False)
