@@ -21,11 +21,9 @@ _HOST = "127.0.0.1"
 _ROLE = "jobcard"
 # Below the ephemeral range, so that no outgoing connection takes the port during a restart.
 _PORTS = range(15000, 32000)
+_SETTINGS = f"-c listen_addresses={_HOST} -c unix_socket_directories= -c max_connections=300"
 # Without fsync a commit still outlives the server, though not the machine.
-_SETTINGS = (
-    f"-c listen_addresses={_HOST} -c unix_socket_directories= -c fsync=off "
-    "-c full_page_writes=off -c max_connections=300 -c shared_buffers=32MB"
-)
+_SHORTCUTS = "-c fsync=off -c full_page_writes=off -c shared_buffers=32MB"
 # This shell runs every command, and cleans up when its input ends, which it does however we die.
 # A parent-death signal would not do: it follows the thread that started the child, and it
 # removes no files.
@@ -69,7 +67,8 @@ class Cluster:
     directory: Path
     _keeper: subprocess.Popen[str]
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_durable: bool = False) -> None:
+        self._settings = _SETTINGS if is_durable else f"{_SETTINGS} {_SHORTCUTS}"
         self._binaries = find_binaries()
         # Every local user can reach loopback, and a superuser can run programs.
         self._password = secrets.token_hex(16)
@@ -110,7 +109,7 @@ class Cluster:
     def start(self) -> None:
         """Returns once the server accepts connections. Does nothing if it is running."""
         if not self._running:
-            options = f"--options=-p {self.port} {_SETTINGS}"
+            options = f"--options=-p {self.port} {self._settings}"
             self._run("pg_ctl", "start", "--pgdata=data", "--wait", "--log=server.log", options)
             self._running = True
 
