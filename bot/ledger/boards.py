@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, func, select, true, tuple_, union_all
 
+from bot.domain import kinds
 from bot.domain.lifecycles import Reason, WorkState
 from bot.domain.records import IssueKey, Work
 from bot.ledger.database import Transaction
@@ -31,6 +32,12 @@ class Item:
     work: Work
     # Empty until the task has been read.
     title: str
+
+    @property
+    def subject(self) -> str:
+        """What its number is the number of."""
+        is_on_issue = self.key.kind != kinds.REVIEW and not kinds.backport_target(self.key.kind)
+        return "issue" if is_on_issue else "pull request"
 
 
 def within(scope: Scope, repository_id: ColumnElement[int]) -> ColumnElement[bool]:

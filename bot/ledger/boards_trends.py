@@ -16,6 +16,7 @@ from bot.ledger.tables import accounts, effects, events, work
 class Moved:
     """A work item, as of its last change of reason."""
 
+    kind: str
     reason: Reason
     since: float
     micro_usd: int
@@ -54,6 +55,7 @@ async def moved(tx: Transaction, scope: Scope, start: float, limit: int) -> list
     spent = select(accounts.c.micro_usd).where(accounts.c.key == account)
     latest = (
         select(
+            work.c.kind,
             work.c.reason,
             work.c.since,
             func.coalesce(spent.scalar_subquery(), 0).label("micro_usd"),

@@ -85,17 +85,21 @@ async def test_the_plots_count_what_they_say(site, monkeypatch):
                 await tx.store(tables.effects, [to_row(opened, key)])
             judged = [Event("ci", "scheduler", each, detail=f"sha{number}") for each in verdicts]
             await events.append(tx, key, judged)
+    async with site.ledger.transaction() as tx:
+        _, triage = await add_work(tx, site.ours, 1, Reason.DONE, kind="triage")
+        spent = {"key": work_account(triage.work_id), "tokens": 1, "micro_usd": 10**6}
+        await tx.store(tables.accounts, [spent])
     maintainer = await site.browser("maintainer")
 
     week = await maintainer.api("/trends?days=7")
 
-    assert week["outcomes"] == {"completed": 2, "failed": 1, "cancelled": 1}
+    assert week["outcomes"] == {"completed": 3, "failed": 1, "cancelled": 1}
     assert (week["seconds_to_pull_request"], week["flake_rate"]) == (120, 0.25)
     assert (week["micro_usd_per_merge"], week["is_cut"]) == (3_000_000, False)
     assert [day["merged"] for day in week["days"]] == [0, 0, 0, 0, 1, 0, 1]
     text = (await maintainer.open("/trends?days=7")).text
     assert all(figure in text for figure in ("2m median of 3", "25% 1 of 4", "$3.00 $6.00 on all"))
-    monkeypatch.setattr(trends, "MOST_RECORDS", 4)
+    monkeypatch.setattr(trends, "MOST_RECORDS", 5)
     cut = await maintainer.api("/trends?days=7")
     assert (cut["is_cut"], [day["merged"] for day in cut["days"]]) == (True, [0, 1])
 

@@ -7,6 +7,7 @@ from bot.domain.budget import work_account
 from bot.domain.commands import PREFIX
 from bot.domain.dossier import Dossier, Logged
 from bot.domain.effects import Effect
+from bot.domain.lifecycles import Reason
 from bot.domain.policy import card
 from bot.domain.policy.plan import Plan
 from bot.domain.records import Attempt, Snapshot, Work
@@ -29,6 +30,8 @@ class Case:
     around: Surroundings
     places: dict[str, int]
     facts: cards.Facts
+    # The commit that waits for approval. In a pipeline, the last attempt may be a review of it.
+    to_approve: str | None
 
     @property
     def work(self) -> Work:
@@ -107,4 +110,7 @@ async def asked_case(tx: Transaction, visit: Visit) -> Case:
         spent=await spending.spent(tx, work_account(work.work_id)),
         is_paused=around.is_paused(item.key.repository_id),
     )
-    return Case(item, dossier, around, places, card.facts(Plan(snapshot, visit.site.rules)))
+    plan = Plan(snapshot, visit.site.rules)
+    waiting = plan.attempt if work.reason is Reason.APPROVAL else None
+    to_approve = waiting.artifact_version if waiting else None
+    return Case(item, dossier, around, places, card.facts(plan), to_approve)

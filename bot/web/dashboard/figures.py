@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from statistics import median
 
+from bot.domain import kinds
 from bot.domain.lifecycles import Reason, WorkState
 from bot.domain.observations import Outcome
 from bot.ledger.boards_trends import Judged, Moved
@@ -20,7 +21,7 @@ class Figures:
     commits: int = 0
     flaky_commits: int = 0
     merged: int = 0
-    # On all work that ended, so that what came to nothing is paid for by what was merged.
+    # On all fixes and backports that ended, so that the merged ones pay for those that failed.
     micro_usd: int = 0
 
     @property
@@ -53,8 +54,9 @@ def tally(
         for figures in counting(work.since) if work.reason.state.is_terminal else ():
             figures.outcomes[work.reason.state] += 1
             figures.merged += work.reason is Reason.MERGED
-            figures.micro_usd += work.micro_usd
-        if work.opened_at and work.accepted_at:
+            figures.micro_usd += work.micro_usd if kinds.opens_pull_request(work.kind) else 0
+        # A backport is often asked for long before the merge that it starts from.
+        if work.kind == kinds.FIX and work.opened_at and work.accepted_at:
             for figures in counting(work.opened_at):
                 figures.waits.append(work.opened_at - work.accepted_at)
     # A commit that failed and then passed has several verdicts. It counts once, at its last.

@@ -81,7 +81,7 @@ def draw(whole: Figures, days: Mapping[date, Figures]) -> list[Plot]:
         ),
         plot(
             "Cost per merged pull request",
-            f"{dollars(whole.micro_usd)} on all work that ended, {whole.merged:,} merged",
+            f"{dollars(whole.micro_usd)} on all changes that ended, {whole.merged:,} merged",
             [Series("cost", "busy", lambda figures: figures.micro_usd_per_merge)],
             dollars,
             [step * _CENT for step in _DECIMAL],

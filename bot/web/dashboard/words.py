@@ -13,6 +13,8 @@ from bot.domain.budget import MICRO
 from bot.domain.foreign_text import one_line, visible
 from bot.domain.lifecycles import AttemptState, EffectState, Reason, Verdict, WorkState
 from bot.domain.observations import Outcome
+from bot.domain.records import NO_AGENT
+from bot.domain.wording import stages
 from bot.domain.wording.reasons import WORDING
 
 # Only what the card's sentences use: no HTML, link or image can come of them.
@@ -70,6 +72,7 @@ def _markdown(text: str) -> Markup:
 
 
 FILTERS: dict[str, Callable[..., object]] = {
+    "agent": lambda name: "no agent" if name == NO_AGENT else one_line(name, 300),
     "clock": lambda at: f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M:%S}",
     "dollars": dollars,
     "duration": duration,
@@ -77,6 +80,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "line": lambda text, limit=300: one_line(text, limit),
     "markdown": _markdown,
     "moment": moment,
+    "results": lambda attempt: "\n\n".join(stages.results([attempt])),
     "spaced": lambda name: str(name).replace("_", " "),
     "tone": tone,
     "visible": visible,

@@ -97,7 +97,7 @@ def _describe(case: Case) -> dict[str, object]:
     attempts = [
         {
             **pick(each, "attempt_id number epoch stage agent state cause summary"),
-            **pick(each, "artifact_version started_at ended_at"),
+            **pick(each, "artifact_version answer started_at ended_at"),
             "verifications": [
                 pick(verdict, "verification_id verifier verdict summary")
                 for verdict in case.dossier.verdicts_of(each)
