@@ -12,7 +12,7 @@ from adapters.attestations import keys
 from adapters.attestations.envelopes import InvalidAttestationError, parse, unseal
 from adapters.attestations.statements import Statement
 from bot.cli.errors import UsageError
-from bot.cli.settings import LedgerSettings, Settings, load
+from bot.cli.settings import Settings, load
 from bot.domain.foreign_text import one_line
 
 _MAX_BYTES = 1024 * 1024
@@ -41,14 +41,14 @@ async def key(as_json: bool) -> None:
 async def show(issue: str, kind: str | None, commit: str | None) -> None:
     # The other two commands need no database, and start faster without its libraries.
     from bot.cli.records import find_work
-    from bot.cli.storage import open_ledger
+    from bot.cli.storage import existing_ledger
     from bot.ledger import attempts
 
     prefix = (commit or "").lower()
     if commit is not None and not _COMMIT_PREFIX.fullmatch(prefix):
         raise UsageError("--commit must be 7 to 40 hexadecimal digits")
     async with (
-        open_ledger(load(LedgerSettings), must_exist=True) as ledger,
+        existing_ledger() as ledger,
         ledger.reading() as tx,
     ):
         _, work = await find_work(tx, issue, kind)

@@ -5,8 +5,8 @@ from dataclasses import asdict
 
 from bot.cli.errors import UsageError
 from bot.cli.records import find_work
-from bot.cli.settings import LedgerSettings, Settings, load
-from bot.cli.storage import open_ledger
+from bot.cli.settings import Settings
+from bot.cli.storage import existing_ledger
 from bot.cli.wiring import make_rules
 from bot.domain.audit.report import compile_report
 from bot.domain.audit.text import as_text
@@ -15,7 +15,7 @@ from bot.services.injection import inject_faults
 
 
 async def audit(issue: str, kind: str | None, as_json: bool) -> None:
-    async with open_ledger(load(LedgerSettings)) as ledger, ledger.transaction() as tx:
+    async with existing_ledger() as ledger, ledger.transaction() as tx:
         key, _ = await find_work(tx, issue, kind)
         dossier = await dossiers.load(tx, key)
     # The protocol files with the default timings: an audit needs none of the App's settings.

@@ -15,7 +15,8 @@ from tempfile import TemporaryDirectory
 
 from bot.cli.errors import UsageError
 from bot.cli.settings import LedgerSettings, load
-from bot.cli.storage import data_dir, open_ledger
+from bot.cli.storage import data_dir, existing_ledger, open_ledger
+from bot.cli.stored import flush
 from bot.ledger import copying, schema
 from bot.ledger.database import Ledger, LedgerUnavailableError
 
@@ -25,7 +26,7 @@ _COMPRESSION = 1
 
 
 async def backup(file: Path, as_json: bool) -> None:
-    async with open_ledger(load(LedgerSettings), must_exist=True) as ledger:
+    async with existing_ledger() as ledger:
         counts = await write_backup(ledger, file)
     _report(f"Backed up to {file}", file, counts, as_json)
 
@@ -59,7 +60,7 @@ async def write_backup(ledger: Ledger, file: Path) -> dict[str, int]:
             # Takes the name, or fails. A hard link would do both steps, where there are any.
             file.touch(mode=0o600, exist_ok=False)
             (scratch / "backup").replace(file)
-        _sync_directory(file.parent)
+        flush(file.parent)
     except LedgerUnavailableError as error:
         raise UsageError(f"the backup failed, and {file} was not written: {error}") from error
     except FileExistsError:
@@ -95,11 +96,9 @@ def _scratch(parent: Path) -> Iterator[Path]:
 
 def _compress(source: Path, target: Path) -> None:
     target.touch(mode=0o600)
-    with source.open("rb") as plain, target.open("wb") as raw:
-        with gzip.GzipFile("", "wb", _COMPRESSION, raw) as packed:
-            shutil.copyfileobj(plain, packed)
-        raw.flush()
-        os.fsync(raw.fileno())
+    with source.open("rb") as plain, gzip.open(target, "wb", _COMPRESSION) as packed:
+        shutil.copyfileobj(plain, packed)
+    flush(target)
 
 
 def _decompress(source: Path, target: Path) -> None:
@@ -113,14 +112,6 @@ def _decompress(source: Path, target: Path) -> None:
         raise UsageError(f"{source} is damaged, or is not a backup: {error}") from error
     except OSError as error:
         raise UsageError(f"{source} cannot be unpacked: {error}") from error
-
-
-def _sync_directory(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _report(done: str, file: Path, counts: dict[str, int], as_json: bool) -> None:

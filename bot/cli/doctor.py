@@ -30,7 +30,7 @@ _STANDINGS = {
     "older": warning(
         "migrations",
         "The ledger has an older format. `jobcard serve` migrates it as it starts.",
-        "Run `jobcard backup`, then `jobcard migrate`.",
+        "Back it up with the release that wrote it, then run `jobcard migrate`.",
     ),
 }
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red", "skipped": None}

@@ -7,8 +7,7 @@ import time
 
 from bot.cli.errors import UsageError
 from bot.cli.records import find_work
-from bot.cli.settings import LedgerSettings, load
-from bot.cli.storage import open_ledger
+from bot.cli.storage import existing_ledger
 from bot.domain.records import IssueKey, Work
 from bot.domain.wording.reasons import WORDING
 from bot.ledger import issues
@@ -26,7 +25,7 @@ async def give(command: str, issue: str, kind: str | None, sha: str, as_json: bo
         raise UsageError(
             f"{sha!r} is not a commit; give at least 7 digits of what `jobcard diff` shows"
         )
-    async with open_ledger(load(LedgerSettings)) as ledger:
+    async with existing_ledger() as ledger:
         async with ledger.transaction() as tx:
             key, work = await find_work(tx, issue, kind)
             # Left in the ledger, such an order could strike whatever work comes next.

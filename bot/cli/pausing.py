@@ -4,8 +4,7 @@ import json
 from dataclasses import dataclass
 
 from bot.cli.errors import UsageError
-from bot.cli.settings import LedgerSettings, load
-from bot.cli.storage import open_ledger
+from bot.cli.storage import existing_ledger
 from bot.domain.foreign_text import one_line, visible
 from bot.ledger import repositories, switches
 from bot.ledger.database import Transaction
@@ -18,10 +17,7 @@ class NamedPause(switches.Pause):
 
 
 async def switch(repository: str | None, as_json: bool, *, is_pause: bool) -> None:
-    async with (
-        open_ledger(load(LedgerSettings), must_exist=True) as ledger,
-        ledger.transaction() as tx,
-    ):
+    async with existing_ledger() as ledger, ledger.transaction() as tx:
         for scope in await _scopes(tx, repository):
             await (
                 switches.pause(tx, switches.OPERATOR, scope)

@@ -6,7 +6,7 @@ import sys
 
 from bot.cli.errors import UsageError
 from bot.cli.settings import LedgerSettings, load
-from bot.cli.storage import open_ledger
+from bot.cli.storage import existing_ledger, open_ledger
 from bot.domain.foreign_text import visible
 from bot.domain.kinds import FIX
 from bot.domain.records import IssueKey, Work
@@ -48,7 +48,7 @@ async def migrate(as_json: bool) -> None:
 
 
 async def diff(issue: str, kind: str | None, as_json: bool) -> None:
-    async with open_ledger(load(LedgerSettings)) as ledger, ledger.reading() as tx:
+    async with existing_ledger() as ledger, ledger.reading() as tx:
         _, work = await find_work(tx, issue, kind)
         made = await attempts.of_work(tx, work.work_id)
         commit = next(filter(None, (each.artifact_version for each in reversed(made))), None)

@@ -1,14 +1,14 @@
 """`jobcard status`."""
 
 import json
+import sys
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from bot.cli import pausing
-from bot.cli.settings import LedgerSettings, load
-from bot.cli.storage import open_ledger
+from bot.cli.storage import MissingLedgerError, existing_ledger
 from bot.domain.foreign_text import one_line
 from bot.domain.wording.reasons import WORDING
 from bot.ledger import switches, works
@@ -16,9 +16,15 @@ from bot.ledger.works import Listed
 
 
 async def status(as_json: bool) -> None:
-    async with open_ledger(load(LedgerSettings)) as ledger, ledger.reading() as tx:
-        listed = await works.listing(tx)
-        pauses = await pausing.in_force(tx)
+    try:
+        async with existing_ledger() as ledger, ledger.reading() as tx:
+            listed = await works.listing(tx)
+            pauses = await pausing.in_force(tx)
+    except MissingLedgerError as error:
+        # Before the first `serve` this is no failure: there is no work.
+        print(f"jobcard: {error}", file=sys.stderr)
+        print("[]" if as_json else "No work.")
+        return
     if as_json:
         paused = {each.repository_id for each in pauses}
         print(json.dumps([_describe(item, tx.now, paused) for item in listed]))

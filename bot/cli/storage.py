@@ -5,11 +5,15 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from bot.cli.errors import UsageError
-from bot.cli.settings import LedgerSettings
+from bot.cli.settings import LedgerSettings, load
 from bot.ledger.database import Ledger, LedgerUnavailableError
-from bot.ledger.schema import NewerLedgerError, NoLedgerError, migrate
+from bot.ledger.schema import NewerLedgerError, migrate, standing
 
 _FILE = "ledger.db"
+
+
+class MissingLedgerError(UsageError):
+    pass
 
 
 def data_dir(settings: LedgerSettings) -> Path:
@@ -21,22 +25,16 @@ def data_dir(settings: LedgerSettings) -> Path:
 
 
 @asynccontextmanager
-async def open_ledger(
-    settings: LedgerSettings, *, must_exist: bool = False, migrates: bool = True
-) -> AsyncIterator[Ledger]:
-    """`must_exist` is for commands that would seem to succeed on a stray new ledger."""
+async def open_ledger(settings: LedgerSettings, *, migrates: bool = True) -> AsyncIterator[Ledger]:
+    """Creates it if there is none."""
     try:
-        if must_exist and not settings.database_url and not (settings.data_dir / _FILE).exists():
-            raise _no_ledger(settings)
         ledger = Ledger(_address(settings))
     except (ValueError, OSError) as error:
         raise UsageError(str(error)) from error
     try:
         if migrates:
-            await migrate(ledger, must_exist=must_exist)
+            await migrate(ledger)
         yield ledger
-    except NoLedgerError:
-        raise _no_ledger(settings) from None
     except NewerLedgerError as error:
         raise UsageError(str(error)) from error
     except LedgerUnavailableError as error:
@@ -45,11 +43,29 @@ async def open_ledger(
         await ledger.close()
 
 
-def _no_ledger(settings: LedgerSettings) -> UsageError:
+@asynccontextmanager
+async def existing_ledger() -> AsyncIterator[Ledger]:
+    """It makes none, which a backup could later take for the real one, and migrates none."""
+    settings = load(LedgerSettings)
     place = "at DATABASE_URL" if settings.database_url else f"in {settings.data_dir}"
-    return UsageError(
+    is_missing = MissingLedgerError(
         f"there is no ledger {place}; set JOBCARD_DATA_DIR or DATABASE_URL as for `jobcard serve`"
     )
+    try:
+        if not settings.database_url and not (settings.data_dir / _FILE).exists():
+            raise is_missing
+    except OSError as error:
+        raise UsageError(f"JOBCARD_DATA_DIR cannot be used: {error}") from error
+    async with open_ledger(settings, migrates=False) as ledger:
+        found = await standing(ledger)
+        if found == "empty":
+            raise is_missing
+        if found == "older":
+            raise UsageError(
+                "the ledger has an older format; back it up with the release that wrote it, "
+                "stop that release, and run `jobcard migrate`"
+            )
+        yield ledger
 
 
 def _address(settings: LedgerSettings) -> str | Path:

@@ -32,9 +32,9 @@ def write(path: Path, values: Mapping[str, str]) -> None:
             draft = Path(private, path.name)
             draft.touch(mode=0o600)
             draft.write_text(json.dumps(values, indent=2) + "\n")
-            _flush(draft)
+            flush(draft)
             draft.replace(path)
-        _flush(path.parent)
+        flush(path.parent)
     except OSError as error:
         raise UsageError(f"{path} cannot be written: {error}") from error
 
@@ -72,7 +72,7 @@ def names_an_app(data_dir: Path) -> bool:
     return not given.isdisjoint([*APP, "private_key_file"])
 
 
-def _flush(path: Path) -> None:
+def flush(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

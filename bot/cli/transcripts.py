@@ -4,8 +4,7 @@ import asyncio
 import json
 
 from bot.cli.records import find_work
-from bot.cli.settings import LedgerSettings, load
-from bot.cli.storage import open_ledger
+from bot.cli.storage import existing_ledger
 from bot.domain.lifecycles import WorkState
 from bot.domain.records import Attempt
 from bot.domain.wording.reasons import WORDING
@@ -19,7 +18,7 @@ _GAP = "[…]\n"
 
 async def logs(issue: str, kind: str | None, follows: bool, as_json: bool) -> None:
     printer = _Printer(as_json)
-    async with open_ledger(load(LedgerSettings)) as ledger:
+    async with existing_ledger() as ledger:
         while True:
             async with ledger.reading() as tx:
                 key, work = await find_work(tx, issue, kind)
@@ -65,13 +64,14 @@ class _Printer:
             self.finished.add(attempt.attempt_id)
         if self._as_json:
             if added or is_first or not expects_more:
-                names = ("attempt_id", "number", "agent", "state", "cause")
+                names = ("attempt_id", "number", "stage", "agent", "state", "cause")
                 print(
                     json.dumps({**{name: getattr(attempt, name) for name in names}, "text": added}),
                     flush=True,
                 )
             return
-        heading = f"=== Run {attempt.number}, {attempt.agent}: {attempt.cause or attempt.state}\n"
+        run = f"Run {attempt.number} ({attempt.stage}), {attempt.agent}"
+        heading = f"=== {run}: {attempt.cause or attempt.state}\n"
         is_missing = text is None and not shown and not expects_more
         body = "(no transcript)\n" if is_missing else added
         ending = heading if not is_first and not expects_more else ""

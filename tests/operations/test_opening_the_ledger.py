@@ -5,6 +5,7 @@ from sqlalchemy import make_url, text
 from typer.main import get_command
 
 from bot.cli.main import app
+from bot.ledger import schema
 from bot.ledger.database import Ledger
 from tests.support.processes import jobcard
 
@@ -43,6 +44,24 @@ async def test_every_command_refuses_a_ledger_from_a_newer_release(command, tmp_
     )
     assert (code, errors[: len(REFUSAL)]) == (1, REFUSAL)
     assert ledger.read_bytes() == before
+
+
+async def test_a_command_that_uses_a_ledger_neither_makes_nor_migrates_one(
+    command, tmp_path, monkeypatch
+):
+    users = [("backup", tmp_path / "new"), ("pause",), ("logs", ISSUE), ("stop", ISSUE)]
+    code, output, errors = await command("status", "--json")
+    assert (code, output, f"no ledger in {tmp_path / 'data'};" in errors) == (0, "[]\n", True)
+    for arguments in users:
+        code, _, errors = await command(*arguments)
+        assert (code, "there is no ledger in" in errors) == (1, True)
+    assert list(tmp_path.iterdir()) == []
+
+    await command("migrate")
+    monkeypatch.setattr(schema, "_standing", lambda _: "older")
+    for arguments in (*users, ("status",)):
+        code, _, errors = await command(*arguments)
+        assert (code, "with the release that wrote it" in errors) == (1, True)
 
 
 async def test_a_database_user_without_the_right_to_make_tables_is_told_so(command, postgres):

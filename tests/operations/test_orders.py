@@ -84,8 +84,8 @@ async def test_logs_follows_a_run_to_its_end(world, jobcard, monkeypatch):
     await world.settle()
 
     first, *lines, ended, standing = (await following)[1].splitlines()
-    assert first.startswith("=== Run 1, command: ")
-    assert (lines, ended) == (["Reading", "Writing"], "=== Run 1, command: accepted")
+    assert first.startswith("=== Run 1 (fix), command: ")
+    assert (lines, ended) == (["Reading", "Writing"], "=== Run 1 (fix), command: accepted")
     assert standing.startswith("=== waiting: ")
     whole = json.loads((await jobcard("logs", ISSUE, "--json"))[1])
     assert (whole["cause"], whole["text"]) == ("accepted", "Reading\nWriting\n")
