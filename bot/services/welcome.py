@@ -57,7 +57,7 @@ class Welcome:
 
     async def _create(self, installed: Installed, names: Sequence[str]) -> bool:
         """False when some are left for later."""
-        if not self._has_room(installed, len(names)):
+        if not self._has_room(installed, min(len(names), *_MOST_WITHIN_SECONDS.values())):
             return False
         try:
             existing = await self._host.labels(installed)
@@ -65,8 +65,11 @@ class Welcome:
             if _MAIN in existing.values():
                 return True
             for name in reversed(names):
-                if name.lower() not in existing:
-                    await self._create_one(installed, name, is_main=name == names[0])
+                if name.lower() in existing:
+                    continue
+                if not self._has_room(installed, 1):
+                    return False
+                await self._create_one(installed, name, is_main=name == names[0])
         except InfrastructureError as error:
             log.warning("could not create labels", repository=installed.full_name, error=str(error))
             # Asking again would only be refused again, as in an archived repository.

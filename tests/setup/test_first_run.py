@@ -166,6 +166,14 @@ async def test_nobody_without_the_link_can_take_a_step(run):
             await set_up(run.settings, other, asyncio.Event())
 
 
+async def test_behind_tls_the_cookie_is_never_sent_in_the_clear(run):
+    async with (
+        run.serving() as link,
+        aiohttp.request("GET", link, headers={"X-Forwarded-Proto": "https"}) as reply,
+    ):
+        assert reply.cookies["jobcard_setup"]["secure"]
+
+
 async def test_a_registered_app_is_never_replaced(run):
     async with run.serving() as link:
         await run.browser.open(link)

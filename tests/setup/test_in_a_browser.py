@@ -2,6 +2,7 @@
 
 from playwright.async_api import expect
 
+from bot.domain.config import Config
 from lab.github import StandIn
 from lab.install import REPOSITORY, create_repository
 from lab.people import Person
@@ -48,6 +49,7 @@ async def test_one_serve_process_goes_from_nothing_to_a_pull_request(tmp_path, a
             await expect(page.get_by_role("link", name="PR #2")).to_be_visible(**PATIENCE)
             [pull_request] = await maintainer.pull_requests()
             assert await maintainer.read_file("answer.txt", pull_request["head"]["sha"]) == b"42\n"
+            assert await maintainer.labels() == sorted(Config().labels)
             assert github.webhook_url is None, "With no public address, it works by polling alone."
 
             # The client id, secret and callback that set-up made sign a maintainer in.

@@ -83,6 +83,20 @@ async def test_a_label_that_exists_is_left_alone(github, new_process, open_ledge
 
 
 @pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
+async def test_more_labels_than_fit_in_a_minute_are_made_in_turns(
+    github, new_process, open_ledger, clock
+):
+    config = Config(pipelines={f"jobcard:{number}": ["fix"] for number in range(25)})
+    sweep = new_process(await open_ledger())
+    await sweep(config)
+    assert creations(github) == 20
+
+    clock.now += 61
+    await sweep(config)
+    assert creations(github) == len(config.labels)
+
+
+@pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
 async def test_many_repositories_leave_most_of_githubs_limits_to_real_work(
     github, new_process, open_ledger, clock
 ):

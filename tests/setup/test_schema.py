@@ -37,6 +37,7 @@ WRONG = [
     "label: [a, b]",
     "label: ''",
     "checks: [test]",
+    "hosts: [https://example.com]",
     "checks: {require: [test]}",
     "approval: sometimes",
     "approval: false",

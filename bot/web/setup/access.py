@@ -32,10 +32,16 @@ class Access:
         return secret if are_equal(_digest(secret), self._notes.get("browser")) else None
 
 
-def remember(response: web.StreamResponse, secret: str) -> None:
+def remember(response: web.StreamResponse, secret: str, *, is_secure: bool) -> None:
     # Lax, since GitHub sends the browser back from another site.
     response.set_cookie(
-        _COOKIE, secret, max_age=_COOKIE_SECONDS, path=PATH, httponly=True, samesite="Lax"
+        _COOKIE,
+        secret,
+        max_age=_COOKIE_SECONDS,
+        path=PATH,
+        httponly=True,
+        samesite="Lax",
+        secure=is_secure,
     )
 
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from aiohttp import web
 
+from bot.web.dashboard.cookies import Cookies
 from bot.web.dashboard.pages import Handler, Pages, add_static
 from bot.web.setup.access import PATH, Access, is_own_form, remember
 from bot.web.setup.ports import Installer, Notes, SetupError
@@ -64,7 +65,8 @@ class SetupSite:
         except SetupError as error:
             response = self._pages.render("trouble.html", status=503, problem=str(error))
         if secret:
-            remember(response, secret)
+            cookies = Cookies(request, self._installer.fixed.get("public_url"))
+            remember(response, secret, is_secure=cookies.is_secure)
         return response
 
     async def _act(self, action: Action, request: web.Request, secret: str) -> web.Response:
