@@ -1,0 +1,32 @@
+"""What a transaction needs of a connection."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Executable
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.ledger.prepared import Rows, Values
+
+T = TypeVar("T")
+
+WAIT_SECONDS = 5
+READERS = 3
+
+
+class Link:
+    """Takes everything through SQLAlchemy. The writers' links have a shorter way for `run`."""
+
+    def __init__(self, connection: AsyncConnection) -> None:
+        self.dialect = connection.dialect
+        self.connection = connection
+
+    async def execute(self, statement: Executable, parameters: Any = None) -> Any:
+        return await self.connection.execute(statement, parameters)
+
+    async def run(self, statement: Executable, batch: Sequence[Values]) -> Rows:
+        result = await self.execute(statement, batch)
+        return Rows(result if result.returns_rows else ())
+
+    async def run_sync(self, function: Callable[[Connection], T]) -> T:
+        return await self.connection.run_sync(function)
