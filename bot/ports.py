@@ -21,6 +21,7 @@ from bot.domain.observations import (
     WorkflowRun,
 )
 from bot.domain.proof.comparison import Comparison, Selection
+from bot.domain.quota import Weight
 from bot.domain.records import Attempt, Installed, Verification
 from bot.domain.runs import AgentRun, Run, RunLimits, Setup
 from bot.domain.usage import Call, Grant, Usage
@@ -314,6 +315,17 @@ class RepositoryView(Protocol):
     async def perform(self, effect_id: str, request: ApiRequest) -> Receipt: ...
 
     async def look_up(self, effect_id: str, request: ApiRequest) -> Receipt | None: ...
+
+
+class Governor(Protocol):
+    """Keeps all processes together within an installation's rate limits."""
+
+    async def admit(self, installation_id: int, weight: Weight) -> None:
+        """Count a request, or raise HostUnavailableError with the time to wait."""
+
+    async def back_off(
+        self, installation_id: int, seconds: float, *, is_for_writes: bool
+    ) -> None: ...
 
 
 class CodeHost(Protocol):

@@ -12,11 +12,14 @@ from cachetools import LRUCache
 from gidgethub import sansio
 
 from adapters.github.transport import Response, Transport
-from bot.ports import HostUnavailableError, InDoubtError, RefusedError
+from bot.domain.quota import Weight
+from bot.ports import Governor, HostUnavailableError, InDoubtError, RefusedError
 
 API_VERSION = "2022-11-28"
 _CACHE_BYTES = 32 * 1024 * 1024
 _MAX_PAGES = 100
+# Left unused of the hour's quota, for what other processes have in flight.
+_SPARE_REQUESTS = 50
 _SECONDARY_LIMIT_SECONDS = 60
 
 Variables = Mapping[str, Any]
@@ -32,8 +35,8 @@ class Credential(Protocol):
         """Names what it may see. Cached replies are never shared between scopes."""
 
     @property
-    def quota(self) -> str:
-        """Names the rate limit that it spends."""
+    def quota(self) -> int | None:
+        """The installation whose rate limit it spends. None for the App's own."""
 
     async def header(self) -> str: ...
 
@@ -48,14 +51,21 @@ class Page:
 
 
 class Api:
-    def __init__(self, base_url: str, transport: Transport, clock: Callable[[], float]) -> None:
+    def __init__(
+        self,
+        base_url: str,
+        transport: Transport,
+        clock: Callable[[], float],
+        governor: Governor | None = None,
+    ) -> None:
         self._base_url = base_url.rstrip("/")
         # Enterprise Server has /api/v3 and /api/graphql; elsewhere it is beside the REST paths.
         self._graphql_url = f"{self._base_url.removesuffix('/v3')}/graphql"
         self._transport = transport
         self._clock = clock
+        self._governor = governor
         self._skew = 0.0
-        self._limited_until: dict[tuple[str, bool], float] = {}
+        self._limited_until: dict[tuple[int | None, bool], float] = {}
         # Bytes, so that no caller can change what the next one reads.
         self._cache: LRUCache[tuple[str, str], Response] = LRUCache(
             _CACHE_BYTES, getsizeof=lambda response: len(response[2]) + 1024
@@ -155,10 +165,7 @@ class Api:
         *,
         is_write: bool = True,
     ) -> Response:
-        # A limit met by a read stops everything; one met by a write may be on writes alone.
-        for limit in {(credential.quota, False), (credential.quota, is_write)}:
-            if (wait := self._limited_until.get(limit, 0) - self._clock()) > 0:
-                raise HostUnavailableError("waiting out GitHub's rate limit", wait)
+        await self._admit(credential.quota, _weigh(method, url) if is_write else "read")
         headers = {
             **sansio.create_headers("jobcard", accept="application/vnd.github+json"),
             "x-github-api-version": API_VERSION,
@@ -177,9 +184,27 @@ class Api:
                 break
         if _is_rate_limit(status, replied, content):
             wait = self._wait_seconds(replied)
-            self._limited_until[credential.quota, is_write] = self._clock() + wait
+            await self._back_off(credential.quota, wait, is_write)
             raise HostUnavailableError("GitHub's rate limit was reached", wait)
+        limit = sansio.RateLimit.from_http(replied)
+        if self._governor and limit and limit.remaining < _SPARE_REQUESTS:
+            await self._back_off(
+                credential.quota, limit.reset_datetime.timestamp() - self.now() + 1, False
+            )
         return status, replied, content
+
+    async def _admit(self, quota: int | None, weight: Weight) -> None:
+        # A limit met by a read stops everything; one met by a write may be on writes alone.
+        for limit in {(quota, False), (quota, weight != "read")}:
+            if (wait := self._limited_until.get(limit, 0) - self._clock()) > 0:
+                raise HostUnavailableError("waiting out GitHub's rate limit", wait)
+        if self._governor and quota:
+            await self._governor.admit(quota, weight)
+
+    async def _back_off(self, quota: int | None, seconds: float, is_for_writes: bool) -> None:
+        self._limited_until[quota, is_for_writes] = self._clock() + seconds
+        if self._governor and quota:
+            await self._governor.back_off(quota, seconds, is_for_writes=is_for_writes)
 
     def _note_time(self, headers: Mapping[str, str]) -> None:
         if "date" in headers:
@@ -192,6 +217,11 @@ class Api:
         if limit is not None and limit.remaining == 0:
             return max(limit.reset_datetime.timestamp() - self.now(), 1)
         return _SECONDARY_LIMIT_SECONDS
+
+
+def _weigh(method: str, url: str) -> Weight:
+    is_remark = url.endswith(("/comments", "/reactions", "/labels"))
+    return "cosmetic" if method == "PATCH" or is_remark else "write"
 
 
 def _length(data: Any) -> int:

@@ -35,7 +35,8 @@ _WAITS_FOR_FRESH_TOKEN = (0.25, 0.75, 1.5, 2.5)
 
 
 class AppCredential:
-    scope = quota = "app"
+    scope = "app"
+    quota = None
 
     def __init__(self, api: Api, app_id: str, key: RSAPrivateKey) -> None:
         self._api = api
@@ -66,7 +67,7 @@ class InstallationCredential:
         repository_id: int | None,
         permissions: Mapping[str, str],
     ) -> None:
-        self.quota = f"installation {installation_id}"
+        self.quota = installation_id
         self.scope = f"{self.quota} {repository_id} {sorted(permissions.items())}"
         self._api = api
         self._app = app

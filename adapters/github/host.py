@@ -22,7 +22,7 @@ from adapters.github.session import Identity, Session
 from adapters.github.transport import Transport
 from adapters.github.writes import GitHubRepository
 from bot.domain.records import Installed
-from bot.ports import InfrastructureError
+from bot.ports import Governor, InfrastructureError
 
 log = structlog.get_logger()
 
@@ -39,9 +39,10 @@ class GitHub:
         transport: Transport,
         clock: Callable[[], float] = time.time,
         sleep: Sleep = asyncio.sleep,
+        governor: Governor | None = None,
     ) -> None:
         self.app_id = app_id
-        self._api = Api(api_url, transport, clock)
+        self._api = Api(api_url, transport, clock, governor)
         self._app = AppCredential(self._api, app_id, key)
         self._sleep = sleep
         self._credentials: LRUCache[object, InstallationCredential] = LRUCache(_CACHED_TOKENS)

@@ -22,7 +22,9 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bot.cli import stored
 from bot.cli.errors import UsageError
+from bot.domain.admission import Limits
 from bot.domain.budget import MICRO, Cap, Caps
+from bot.domain.quota import WriteLimits
 
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Wait = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -98,6 +100,14 @@ class AgentSettings(LedgerSettings):
     escalate_after: Count = 1
     max_attempts: Count = 5
 
+    fleet_attempts: Count | None = None
+    installation_attempts: Count | None = None
+    repository_attempts: Count | None = None
+    recovery_attempts: int = Field(default=Limits.recovery, ge=0)
+    retries_per_minute: Count = Limits.retries_per_minute
+    queue_size: Count = Limits.queue
+    repository_queue_size: Count = Limits.repository_queue
+
     model_prices: str = ""
     work_usd: Dollars = 20
     day_usd: Dollars = 50
@@ -119,6 +129,18 @@ class AgentSettings(LedgerSettings):
     disk_mb: Count = 10_240
     cache_mb: Count = 51_200
     transcripts_mb: Count = 1_024
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(
+            fleet=self.fleet_attempts,
+            installation=self.installation_attempts,
+            repository=self.repository_attempts,
+            recovery=self.recovery_attempts,
+            retries_per_minute=self.retries_per_minute,
+            queue=self.queue_size,
+            repository_queue=self.repository_queue_size,
+        )
 
     @property
     def caps(self) -> Caps:
@@ -149,8 +171,21 @@ class ServerSettings(AgentSettings):
     checks_grace_seconds: Wait = 15
     checks_start_seconds: Wait = 600
     retention_days: Count = 90
+    writes_per_minute: Count | None = None
+    writes_per_hour: Count | None = None
     # Separated by commas.
     context_repositories: str = ""
+
+    @property
+    def write_limits(self) -> WriteLimits | None:
+        """Enterprise Server has no rate limits until its administrator sets some."""
+        is_cloud = self.github_host == "github.com" or self.github_host.endswith(".ghe.com")
+        if not (is_cloud or self.writes_per_minute or self.writes_per_hour):
+            return None
+        return WriteLimits(
+            self.writes_per_minute or WriteLimits.per_minute,
+            self.writes_per_hour or WriteLimits.per_hour,
+        )
 
     @property
     def github_host(self) -> str:

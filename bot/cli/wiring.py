@@ -36,6 +36,7 @@ from bot.domain.rules import Rules, read_protocols
 from bot.domain.runs import RunLimits
 from bot.ledger.database import Ledger
 from bot.ports import Agent, InfrastructureError
+from bot.services.governor import LedgerGovernor
 from bot.services.janitor import Janitor
 from bot.services.leases import Lease
 from bot.services.publisher import Publisher
@@ -77,6 +78,7 @@ def make_rules(settings: ServerSettings) -> Rules:
         effects=effects,
         authority=authority,
         max_attempts=settings.max_attempts,
+        limits=settings.limits,
         caps=settings.caps,
         lag_seconds=settings.lag_seconds,
         checks_grace_seconds=settings.checks_grace_seconds,
@@ -122,6 +124,7 @@ async def make_workshop(settings: AgentSettings, mirrors: Mirrors) -> Workshop:
         transcript_quota_bytes=settings.transcripts_mb * _MIB,
         escalation=escalation,
         escalate_after=settings.escalate_after,
+        limits=settings.limits,
     )
 
 
@@ -174,7 +177,10 @@ async def running(
         stack.push_async_callback(transport.close)
         metrics = Metrics()
         counted = _counted(transport, metrics)
-        host = GitHub(settings.github_api_url, settings.app_id.strip(), key, counted)
+        governor = LedgerGovernor(ledger, limits) if (limits := settings.write_limits) else None
+        host = GitHub(
+            settings.github_api_url, settings.app_id.strip(), key, counted, governor=governor
+        )
         services: list[tuple[Service[Any], int]] = []
         url = None
         if workshop:

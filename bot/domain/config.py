@@ -70,6 +70,7 @@ class Config(Section):
     protected: Patterns = ()
     proof: Proof = Proof()
     max_open_pull_requests: int = Field(default=50, ge=1, le=100_000)
+    priority: Annotated[tuple[Label, ...], ONE_OR_MORE] = ()
     sign_off: bool = False
     reporter_confirms: bool = False
     triage: Triage = Triage()

@@ -62,6 +62,7 @@ class Reason(StrEnum):
     CONFIG_INVALID = "config_invalid", WorkState.BLOCKED
     TASK_UNAVAILABLE = "task_unavailable", WorkState.BLOCKED
     EARLIER_PULL_REQUEST = "earlier_pull_request", WorkState.BLOCKED
+    QUEUE_FULL = "queue_full", WorkState.BLOCKED
     STOOD_DOWN = "stood_down", WorkState.BLOCKED
     PULL_REQUEST_CAP = "pull_request_cap", WorkState.BLOCKED
     SETUP_FAILED = "setup_failed", WorkState.BLOCKED
@@ -155,6 +156,7 @@ class Cause(StrEnum):
     SETUP_FAILED = "setup_failed", AttemptState.BLOCKED
     INCONCLUSIVE = "inconclusive", AttemptState.BLOCKED
     PROVIDER = "provider", AttemptState.BLOCKED
+    THROTTLED = "throttled", AttemptState.BLOCKED
     INFRASTRUCTURE = "infrastructure", AttemptState.BLOCKED
     LEASE_EXPIRED = "lease_expired", AttemptState.LOST
     HANDED_OVER = "handed_over", AttemptState.SUPERSEDED

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from bot.domain.admission import Crowd
 from bot.domain.budget import Amount
 from bot.domain.effects import Effect
 from bot.domain.inputs import Manifest, Purpose
@@ -48,6 +49,9 @@ class Work:
     input_state_id: str | None = None
     base_branch: str | None = None
     not_before: float = 0
+    # The repository's line is in this order: when it joined, less any head start.
+    rank: float = 0
+    served_at: float = 0
     epoch: int = 0
     executor: str | None = None
     attempt_id: str | None = None
@@ -100,6 +104,8 @@ class Attempt:
     purpose: Purpose = Purpose.TASK
     # A read-only stage's checked answer, or the replies to review threads.
     answer: Mapping[str, Any] = field(default_factory=dict)
+    # When GitHub's rate limit, which ended it, is over.
+    resumes_at: float = 0
     # A DSSE envelope, once its artifact is accepted.
     attestation: str = ""
 
@@ -193,11 +199,9 @@ class Snapshot:
     attempts: tuple[Attempt, ...] = ()
     verifications: tuple[Verification, ...] = ()
     preview: Preview | None = None
-    queue_place: int = 1
+    crowd: Crowd = field(default_factory=Crowd)
     spent: Amount = field(default_factory=Amount)
     is_paused: bool = False
-    # By the repository's other work, toward its cap on open pull requests.
-    places_taken: int = 0
 
 
 @dataclass

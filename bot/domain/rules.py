@@ -1,11 +1,12 @@
 """The operator's settings and the protocol files, as policy sees them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import TypeAdapter
 
+from bot.domain.admission import Limits
 from bot.domain.budget import Caps
 from bot.domain.identities import digest
 from bot.domain.lifecycles import Reason
@@ -54,6 +55,7 @@ class Rules:
     sweep_seconds: float
     # Patterns for the OWNER/NAME of repositories that may be mounted as context.
     context_repositories: tuple[str, ...] = ()
+    limits: Limits = field(default_factory=Limits)
 
 
 def read_protocols(effects: object, authority: object) -> tuple[dict[str, EffectRule], Authority]:

@@ -7,16 +7,19 @@ from typing import Any
 from sqlalchemy import ColumnElement, exists, select, update
 
 from bot.domain import identities
+from bot.domain.admission import Limits
 from bot.domain.artifacts import Artifact, Candidate
 from bot.domain.course import course_of
 from bot.domain.inputs import Manifest
 from bot.domain.lifecycles import AttemptState, Cause, Reason, WorkState
 from bot.domain.records import Attempt, Event, Installed, IssueKey, Verification, Work, work_event
 from bot.domain.stages import Stage
-from bot.ledger import artifacts, events, issues, repositories, tables, works
+from bot.ledger import artifacts, events, issues, line, repositories, tables, works
 from bot.ledger.database import Transaction
 from bot.ledger.rows import from_row, key_columns, key_of, to_row
 from bot.ledger.tables import attempts
+
+_NO_LIMITS = Limits()
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Ending:
     notes: tuple[str, ...] = ()
     refused_hosts: tuple[str, ...] = ()
     attestation: str = ""
+    wait_seconds: float = 0
 
 
 async def of_work(tx: Transaction, work_id: str) -> tuple[Attempt, ...]:
@@ -58,8 +62,9 @@ async def claim(
     executor: str,
     name_agent: Callable[[Work, Sequence[Attempt], Stage], str],
     lease_seconds: float,
+    limits: Limits = _NO_LIMITS,
 ) -> Claim | None:
-    key = await works.next_in_line(tx)
+    key = await line.next_in_line(tx, limits)
     # Read again under the lock: the row that put it in line may have changed since.
     work = await works.latest(tx, key) if key else None
     if key is None or work is None or work.state is not WorkState.ELIGIBLE:
@@ -85,8 +90,10 @@ async def claim(
         started_at=tx.now,
         purpose=manifest.purpose,
     )
+    retried_at = tx.now if work.reason is Reason.RECOVERING else None
     work = replace(
         work,
+        served_at=tx.now,
         reason=Reason.WORKING,
         detail="",
         since=tx.now,
@@ -95,7 +102,8 @@ async def claim(
         attempt_id=attempt.attempt_id,
     )
     await works.store(tx, key, [work])
-    await tx.store(attempts, [{**to_row(attempt), "lease_until": tx.now + lease_seconds}])
+    times = {"lease_until": tx.now + lease_seconds, "retried_at": retried_at}
+    await tx.store(attempts, [{**to_row(attempt), **times}])
     logged = [
         work_event(work, "work", executor, work.state, work.reason),
         work_event(work, "attempt", executor, attempt.state),
@@ -205,6 +213,7 @@ async def _end(
         "notes": ending.notes,
         "refused_hosts": ending.refused_hosts,
         "attestation": ending.attestation,
+        "resumes_at": ending.wait_seconds and tx.now + ending.wait_seconds,
         "ended_at": tx.now,
         "lease_until": None,
         **ending.words,

@@ -10,9 +10,9 @@ from bot.domain import kinds
 from bot.domain.lifecycles import Reason, WorkState
 from bot.domain.records import IssueKey, Work
 from bot.ledger.database import Transaction
+from bot.ledger.line import head_of_line
 from bot.ledger.rows import from_row, key_of, of_issue
 from bot.ledger.tables import acts, input_states, repositories, work
-from bot.ledger.works import QUEUE_ORDER
 
 # The ids of the repositories that may be read, or None for all of them.
 Scope = frozenset[int] | None
@@ -76,10 +76,7 @@ async def places(tx: Transaction, items: Iterable[Item]) -> dict[str, int]:
     """The head of the line that all repositories share, if any of the items may be in it."""
     if not any(item.work.state is WorkState.ELIGIBLE for item in items):
         return {}
-    line = select(work.c.work_id).where(
-        work.c.state == WorkState.ELIGIBLE, work.c.not_before <= tx.now
-    )
-    ids = (await tx.execute(line.order_by(*QUEUE_ORDER.clauses).limit(MOST_COUNTED))).scalars()
+    ids = await head_of_line(tx, MOST_COUNTED)
     return {work_id: place for place, work_id in enumerate(ids, 1)}
 
 

@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from bot.domain.budget import work_account
 from bot.domain.effects import Effect
-from bot.domain.lifecycles import WorkState
-from bot.domain.records import Decision, IssueKey, Order, Snapshot, Verification, Work
+from bot.domain.records import Decision, IssueKey, Order, Snapshot, Verification
 from bot.ledger import (
     artifacts,
     attempts,
     events,
     issues,
+    line,
     repositories,
     spending,
     switches,
@@ -31,20 +31,20 @@ async def load(tx: Transaction, key: IssueKey) -> Snapshot:
     effect_rows = await tx.execute(
         select(effects).where(of_issue(effects, key)).order_by(effects.c.effect_id)
     )
+    installed, work = await repositories.get(tx, key.repository_id), await works.latest(tx, key)
     snapshot = Snapshot(
         key=key,
-        installed=await repositories.get(tx, key.repository_id),
+        installed=installed,
         now=tx.now,
         revision=revision,
         handled=frozenset(row.key for row in act_rows if row.outcome),
         orders=tuple(from_row(Order, row) for row in act_rows if not row.outcome),
         effects=tuple(from_row(Effect, row) for row in effect_rows),
         is_paused=await switches.is_paused(tx, key.repository_id),
-        places_taken=await works.places_taken(tx, key),
+        crowd=await line.crowd_around(tx, installed, work),
     )
-    work = await works.latest(tx, key)
     if work is None:
-        return replace(snapshot, queue_place=await _queue_place(tx, None))
+        return snapshot
     made = await attempts.of_work(tx, work.work_id)
     commit = next(filter(None, (each.artifact_version for each in reversed(made))), None)
     return replace(
@@ -55,7 +55,6 @@ async def load(tx: Transaction, key: IssueKey) -> Snapshot:
         spent=await spending.spent(tx, work_account(work.work_id)),
         verifications=await verifications(tx, work.work_id) if commit else (),
         preview=await artifacts.preview(tx, work.work_id, commit) if commit else None,
-        queue_place=await _queue_place(tx, work),
     )
 
 
@@ -66,22 +65,10 @@ async def verifications(tx: Transaction, work_id: str) -> tuple[Verification, ..
     return tuple(from_row(Verification, row) for row in await tx.execute(ordered))
 
 
-async def _queue_place(tx: Transaction, work: Work | None) -> int:
-    """Its place in line, or the place that it would take."""
-    queue = tables.work.c
-    ahead = select(func.count()).where(
-        queue.state == WorkState.ELIGIBLE, queue.not_before <= tx.now
-    )
-    if work and work.state is WorkState.ELIGIBLE:
-        ahead = ahead.where((work.since, work.work_id) > works.QUEUE_ORDER)
-    count: int = (await tx.execute(ahead)).scalar_one()
-    return count + 1
-
-
 async def commit(tx: Transaction, snapshot: Snapshot, decision: Decision) -> bool:
     """False, with nothing written, when the issue's records changed since the snapshot."""
     key = snapshot.key
-    if decision.places and not await works.has_free_place(tx, key, decision.places):
+    if decision.places and not await line.has_free_place(tx, key, decision.places):
         return False
     if not await issues.lock_at(tx, key, snapshot.revision):
         return False

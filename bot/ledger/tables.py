@@ -153,6 +153,8 @@ work = Table(
     Column("input_state_id", Text, ForeignKey("input_states.input_state_id")),
     Column("base_branch", Words),
     _required("not_before", Double),
+    _required("rank", Double),
+    _required("served_at", Double),
     _required("epoch", Integer),
     Column("executor", Text),
     Column("attempt_id", Text),
@@ -172,6 +174,8 @@ work = Table(
     Index("work_recent", "since", "work_id"),
     Index("work_repository_recent", "repository_id", "since", "work_id"),
     Index("work_repository_state", "repository_id", "state", "since", "work_id"),
+    Index("work_line", "repository_id", "state", "rank", "work_id"),
+    Index("work_served", "repository_id", "served_at"),
     Index("work_head", "repository_id", "head"),
     Index("work_pull_request", "repository_id", "pull_request"),
 )
@@ -203,6 +207,10 @@ attempts = Table(
     _required("purpose", Text),
     _required("answer", Json),
     _required("attestation", Text),
+    _required("resumes_at", Double),
+    # Set when it took up interrupted work.
+    Column("retried_at", Double),
+    Index("attempts_retried", "retried_at"),
     UniqueConstraint("work_id", "number", name="attempts_number"),
     Index("attempts_cause", "cause"),
     Index("attempts_lease", "lease_until"),
@@ -271,6 +279,27 @@ accounts = Table(
     Column("key", Text, primary_key=True),
     _required("tokens", BigInteger),
     _required("micro_usd", BigInteger),
+)
+
+requests = Table(
+    "requests",
+    metadata,
+    # What one process sent to GitHub since it last said so. Only the last hour's are kept.
+    Column("sequence", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    _required("installation_id", BigInteger),
+    _required("at", Double),
+    _required("points", Integer),
+    _required("writes", Integer),
+    _required("cosmetic_writes", Integer),
+    Index("requests_recent", "installation_id", "at"),
+)
+
+back_offs = Table(
+    "back_offs",
+    metadata,
+    Column("installation_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("is_for_writes", Boolean, primary_key=True),
+    _required("until", Double),
 )
 
 effects = Table(

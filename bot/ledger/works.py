@@ -3,18 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sqlalchemy import func, select, tuple_
+from sqlalchemy import select
 
 from bot.domain.inputs import Manifest
 from bot.domain.lifecycles import WorkState
 from bot.domain.records import IssueKey, Work
-from bot.ledger import switches
 from bot.ledger.database import Transaction
-from bot.ledger.rows import from_row, from_values, key_columns, key_of, of_issue, same_issue, to_row
-from bot.ledger.tables import input_states, issues, repositories, work
+from bot.ledger.rows import from_row, from_values, key_columns, key_of, of_issue, to_row
+from bot.ledger.tables import input_states, repositories, work
 
 IS_LIVE = work.c.state.in_([state for state in WorkState if not state.is_terminal])
-QUEUE_ORDER = tuple_(work.c.since, work.c.work_id)
 
 
 @dataclass(frozen=True)
@@ -32,44 +30,6 @@ async def latest(tx: Transaction, key: IssueKey) -> Work | None:
     newest = select(work).where(of_issue(work, key)).order_by(work.c.round.desc()).limit(1)
     row = (await tx.execute(newest)).first()
     return from_row(Work, row) if row else None
-
-
-async def next_in_line(tx: Transaction) -> IssueKey | None:
-    """The issue whose work has waited longest, locked.
-
-    One that is due a look is passed over until it has had it: it may have been cancelled.
-    """
-    first = (
-        select(*key_columns(work))
-        .join(issues, same_issue(issues, work))
-        .where(work.c.state == WorkState.ELIGIBLE, work.c.not_before <= tx.now)
-        .where(issues.c.due_at > tx.now, ~switches.pauses_over(work.c.repository_id))
-        .order_by(*QUEUE_ORDER.clauses)
-        .limit(1)
-        .with_for_update(of=issues, skip_locked=True)
-    )
-    row = (await tx.execute(first)).first()
-    return key_of(row) if row else None
-
-
-async def places_taken(tx: Transaction, key: IssueKey) -> int:
-    """Other work in the repository that has a pull request open, or is on its way to one."""
-    others = select(func.count()).where(
-        work.c.repository_id == key.repository_id,
-        IS_LIVE,
-        work.c.has_place,
-        work.c.head.is_not(None) | (work.c.state != WorkState.BLOCKED),
-        ~of_issue(work, key),
-    )
-    count: int = (await tx.execute(others)).scalar_one()
-    return count
-
-
-async def has_free_place(tx: Transaction, key: IssueKey, places: int) -> bool:
-    """Holds the repository's row until the end, so that two issues cannot take the last place."""
-    this = repositories.c.repository_id == key.repository_id
-    await tx.execute(select(repositories.c.repository_id).where(this).with_for_update())
-    return await places_taken(tx, key) < places
 
 
 async def queued(tx: Transaction) -> list[IssueKey]:

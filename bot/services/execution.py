@@ -19,6 +19,7 @@ from bot.ledger.database import LedgerUnavailableError
 from bot.ports import (
     CannotSignError,
     CodeHost,
+    HostUnavailableError,
     InfrastructureError,
     SetupFailedError,
     UnusableTreeError,
@@ -34,7 +35,7 @@ from bot.services.workshop import Workshop
 log = structlog.get_logger()
 
 _LISTED_HOSTS = 20
-# With their waits, about two minutes, which outlasts a secondary rate limit.
+# With their waits, about two minutes.
 _SIGNING_TRIES = 6
 _CAUSES = {
     Verdict.PASS: Cause.ACCEPTED,
@@ -79,11 +80,16 @@ class Execution:
         except (LeaseLostError, LedgerUnavailableError):
             raise
         except Exception as error:
+            if isinstance(error, HostUnavailableError) and error.retry_after_seconds:
+                wait = error.retry_after_seconds
+                return Ending(
+                    Cause.THROTTLED, "it waits for GitHub's rate limit", wait_seconds=wait
+                )
             is_bug = not isinstance(error, InfrastructureError)
             log.error("the attempt could not run", error=str(error), exc_info=is_bug)
             self._view.forget_tokens()
             # The card is public, and the message can name the operator's paths and hosts.
-            return Ending(Cause.INFRASTRUCTURE, "the checkout or the sandbox failed")
+            return Ending(Cause.INFRASTRUCTURE, "GitHub, the checkout or the sandbox failed")
 
     async def _advance(self, state: AttemptState, **values: Any) -> None:
         await self._fence.write(lambda tx: attempts.advance(tx, self._held, state, **values))
@@ -142,11 +148,9 @@ class Execution:
         if notary is None or draft.is_final or stored.gate is None:
             return stored
         await self._fence.write(lambda tx: self._fence.is_held(tx, "signing"))
+        tries = [each for each in held.earlier if each.artifact_version == draft.commit]
         try:
-            if (
-                sum(each.artifact_version == draft.commit for each in held.earlier)
-                >= _SIGNING_TRIES
-            ):
+            if sum(each.cause is not Cause.THROTTLED for each in tries) >= _SIGNING_TRIES:
                 raise CannotSignError("GitHub kept failing to sign it.")
             final = await notary.sign(held.installed, draft)
         except CannotSignError as error:

@@ -6,11 +6,12 @@ from dataclasses import replace
 import structlog
 from structlog.contextvars import bind_contextvars
 
+from bot.domain.lifecycles import Reason
 from bot.domain.observations import Observation, UnreadError
 from bot.domain.policy.decide import decide, decide_parked, decide_unseen
 from bot.domain.records import Decision, Snapshot
 from bot.domain.rules import Rules, backoff_seconds
-from bot.ledger import issues, repositories, snapshots
+from bot.ledger import issues, line, repositories, snapshots
 from bot.ledger.database import Ledger, LedgerUnavailableError, Topic
 from bot.ledger.issues import Look
 from bot.ports import (
@@ -90,6 +91,19 @@ class Scheduler(Service[Look]):
             again_at = decision.look_again_at if is_recorded else snapshot.now
             # Counted from the look's end: after a slow one, the issue must not be due at once.
             await issues.finish_look(tx, look, again_at and again_at + (tx.now - snapshot.now))
+        if is_recorded:
+            await self._pass_on_place(snapshot, decision)
+
+    async def _pass_on_place(self, snapshot: Snapshot, decision: Decision) -> None:
+        """In a transaction of its own, which locks only the other issue. It only spares a wait."""
+        was = snapshot.work
+        now = decision.works.get(was.work_id) if was else None
+        if was and now and was.has_place and not (now.is_live and now.has_place):
+            async with self.ledger.transaction() as tx:
+                repository_id = snapshot.key.repository_id
+                await issues.wake(
+                    tx, await line.longest_held_back(tx, repository_id, Reason.PULL_REQUEST_CAP)
+                )
 
     async def _decide(self, snapshot: Snapshot, seen: Observation) -> Decision:
         view = self._host.view(snapshot.installed)

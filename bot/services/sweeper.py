@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import structlog
 
 from bot.domain import kinds
-from bot.domain.config import Config
+from bot.domain.config import BrokenConfig, Config
 from bot.domain.hints import Hint, IssueHint, PullRequestHint
 from bot.domain.identities import BRANCH_PREFIX, issue_of_branch
 from bot.domain.observations import Issue
+from bot.domain.polling import due_for_sweep
 from bot.domain.records import Installed
 from bot.domain.rules import Rules
 from bot.ledger import attempts, deliveries, repositories
@@ -43,6 +44,7 @@ class Sweeper(Service[Sweep]):
         self._rules = rules
         self._welcome = welcome
         self._swept: set[int] = set()
+        self._turns_to: float | None = None
         # None while a sweep is under way.
         self.due_at: float | None = 0
 
@@ -58,7 +60,7 @@ class Sweeper(Service[Sweep]):
 
     async def handle(self, sweep: Sweep) -> None:
         try:
-            await self._sweep_all()
+            await self._sweep_all(sweep.started_at)
         except InfrastructureError as error:
             log.warning("could not list the App's repositories", error=str(error))
         finally:
@@ -67,14 +69,15 @@ class Sweeper(Service[Sweep]):
     async def hand_over(self, sweep: Sweep) -> None:
         """A sweep holds nothing: the next one starts from the marks in the ledger."""
 
-    async def _sweep_all(self) -> None:
+    async def _sweep_all(self, now: float) -> None:
         reachable = await self._host.installed()
         async with self.ledger.transaction() as tx:
             marks = await repositories.sweep_marks(tx)
             changed = [each for each in reachable if each not in marks]
             await repositories.remember(tx, changed)
         by_id = {installed.repository_id: mark for installed, mark in marks.items()}
-        for installed in reachable:
+        since, self._turns_to = self._turns_to or now, now
+        for installed in due_for_sweep(reachable, by_id, since, now):
             try:
                 await self._sweep(installed, by_id.get(installed.repository_id))
             except LedgerUnavailableError:
@@ -87,13 +90,16 @@ class Sweeper(Service[Sweep]):
     async def _sweep(self, installed: Installed, mark: float | None) -> None:
         view = self._host.view(installed)
         next_mark = self._host.now() - _OVERLAP_LAGS * self._rules.lag_seconds
-        config = await _config(view)
-        if self._welcome:
-            await self._welcome.offer(installed, config)
         since = mark or next_mark - _FIRST_SWEEP_SECONDS
         changed = await view.issues_since(since)
-        numbers = {each.number for each in changed if _may_be_work(each, config, since)}
         threads, has_comments = await view.threads_with_commands(mark or next_mark)
+        is_welcome_owed = self._welcome and await self._welcome.is_owed(installed)
+        config = await _config(view) if changed or is_welcome_owed or not mark else Config()
+        if self._welcome and is_welcome_owed:
+            await self._welcome.offer(installed, config)
+        if isinstance(config, BrokenConfig):
+            config = Config(label=config.label)
+        numbers = {each.number for each in changed if _may_be_work(each, config, since)}
         if installed.repository_id not in self._swept:
             # A ledger that was lost or restored may have left cards whose label has since gone.
             numbers.update(await view.issues_with_live_cards(since))
@@ -104,6 +110,12 @@ class Sweeper(Service[Sweep]):
             numbers.update(filter(None, map(issue_of_branch, branches)))
         hints: list[Hint] = [IssueHint(installed, n, True) for n in sorted({*numbers, *threads})]
         hints += [PullRequestHint(installed.repository_id, number) for number in threads]
+        # Such as an issue whose label was removed. Its routine look may be far off.
+        hints += [
+            IssueHint(installed, each.number, False)
+            for each in changed
+            if mark and each.number not in numbers
+        ]
         proposed = [each for each in changed if mark and each.is_pull_request and each.is_open]
         hints += [
             IssueHint(installed, each.number, True, kinds.CONFIG)
@@ -118,10 +130,9 @@ class Sweeper(Service[Sweep]):
         self._swept.add(installed.repository_id)
 
 
-async def _config(view: RepositoryView) -> Config:
+async def _config(view: RepositoryView) -> Config | BrokenConfig:
     head = await view.head((await view.repository()).default_branch)
-    config = await view.config(head) if head else Config()
-    return config if isinstance(config, Config) else Config(label=config.label)
+    return await view.config(head) if head else Config()
 
 
 def _may_be_work(issue: Issue, config: Config, since: float) -> bool:

@@ -41,19 +41,21 @@ class Welcome:
         # By installation.
         self._created_at: defaultdict[int, deque[float]] = defaultdict(deque)
 
+    async def is_owed(self, installed: Installed) -> bool:
+        if installed.repository_id not in self._welcomed:
+            async with self._ledger.reading() as tx:
+                if await repositories.is_welcomed(tx, installed.repository_id):
+                    self._welcomed.add(installed.repository_id)
+        return installed.repository_id not in self._welcomed
+
     async def offer(self, installed: Installed, config: Config | BrokenConfig) -> None:
-        """Call it on every sweep. What cannot be done now is done on a later one."""
+        """What cannot be done now is done on a later sweep."""
         # A broken file may not name the labels that are meant.
-        if installed.repository_id in self._welcomed or isinstance(config, BrokenConfig):
+        if isinstance(config, BrokenConfig) or not await self.is_owed(installed):
             return
-        async with self._ledger.reading() as tx:
-            is_welcomed = await repositories.is_welcomed(tx, installed.repository_id)
-        if not is_welcomed:
-            if not await self._create(installed, config.labels):
-                return
+        if await self._create(installed, config.labels):
             async with self._ledger.transaction() as tx:
                 await repositories.mark_welcomed(tx, installed.repository_id)
-        self._welcomed.add(installed.repository_id)
 
     async def _create(self, installed: Installed, names: Sequence[str]) -> bool:
         """False when some are left for later."""

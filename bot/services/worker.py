@@ -41,6 +41,7 @@ class Worker(Service[Claim]):
                 self._name,
                 lambda *turn: self._shop.agent_for(*turn).name,
                 self._lease.seconds,
+                self._shop.limits,
             )
 
     async def handle(self, held: Claim) -> None:

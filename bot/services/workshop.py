@@ -1,8 +1,9 @@
 """What a worker works with."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from bot.domain.admission import Limits
 from bot.domain.artifacts import SizeLimits
 from bot.domain.budget import Caps
 from bot.domain.policy.attempts import attempts_used
@@ -26,6 +27,7 @@ class Workshop:
     # Takes over once this many attempts were rejected.
     escalation: Agent | None = None
     escalate_after: int = 1
+    limits: Limits = field(default_factory=Limits)
     notary: Notary | None = None
     attestor: Attestor | None = None
 

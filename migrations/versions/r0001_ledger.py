@@ -21,6 +21,7 @@ def downgrade() -> None:
         "artifacts",
         "work",
         "sessions",
+        "requests",
         "repositories",
         "pauses",
         "issues",
@@ -28,6 +29,7 @@ def downgrade() -> None:
         "events",
         "effects",
         "deliveries",
+        "back_offs",
         "acts",
         "accounts",
     ):
@@ -75,6 +77,13 @@ def _create_tables() -> None:
         sa.Column("outcome", sa.Text(), nullable=True),
         sa.Column("at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("repository_id", "issue_number", "work_kind", "key"),
+    )
+    op.create_table(
+        "back_offs",
+        sa.Column("installation_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("is_for_writes", sa.Boolean(), nullable=False),
+        sa.Column("until", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("installation_id", "is_for_writes"),
     )
     op.create_table(
         "deliveries",
@@ -181,6 +190,17 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("repository_id"),
     )
     op.create_table(
+        "requests",
+        sa.Column("sequence", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("installation_id", sa.BigInteger(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("points", sa.Integer(), nullable=False),
+        sa.Column("writes", sa.Integer(), nullable=False),
+        sa.Column("cosmetic_writes", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("sequence"),
+    )
+    op.create_index("requests_recent", "requests", ["installation_id", "at"], unique=False)
+    op.create_table(
         "sessions",
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("sealed", sa.Text(), nullable=False),
@@ -206,6 +226,8 @@ def _create_tables() -> None:
         sa.Column("input_state_id", sa.Text(), nullable=True),
         sa.Column("base_branch", sa.Text(), nullable=True),
         sa.Column("not_before", sa.Double(), nullable=False),
+        sa.Column("rank", sa.Double(), nullable=False),
+        sa.Column("served_at", sa.Double(), nullable=False),
         sa.Column("epoch", sa.Integer(), nullable=False),
         sa.Column("executor", sa.Text(), nullable=True),
         sa.Column("attempt_id", sa.Text(), nullable=True),
@@ -226,6 +248,9 @@ def _create_tables() -> None:
         sa.UniqueConstraint("repository_id", "issue_number", "kind", "round", name="work_round"),
     )
     op.create_index("work_head", "work", ["repository_id", "head"], unique=False)
+    op.create_index(
+        "work_line", "work", ["repository_id", "state", "rank", "work_id"], unique=False
+    )
     op.create_index("work_pull_request", "work", ["repository_id", "pull_request"], unique=False)
     op.create_index("work_queue", "work", ["state", "since", "work_id"], unique=False)
     op.create_index("work_recent", "work", ["since", "work_id"], unique=False)
@@ -238,6 +263,7 @@ def _create_tables() -> None:
         ["repository_id", "state", "since", "work_id"],
         unique=False,
     )
+    op.create_index("work_served", "work", ["repository_id", "served_at"], unique=False)
     op.create_index("work_untrimmed", "work", ["trimmed_at", "state", "since"], unique=False)
     op.create_table(
         "artifacts",
@@ -283,6 +309,8 @@ def _create_tables() -> None:
         sa.Column("purpose", sa.Text(), nullable=False),
         sa.Column("answer", sa.Text(), nullable=False),
         sa.Column("attestation", sa.Text(), nullable=False),
+        sa.Column("resumes_at", sa.Double(), nullable=False),
+        sa.Column("retried_at", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(
             ["input_state_id"],
             ["input_states.input_state_id"],
@@ -296,6 +324,7 @@ def _create_tables() -> None:
     )
     op.create_index("attempts_cause", "attempts", ["cause"], unique=False)
     op.create_index("attempts_lease", "attempts", ["lease_until"], unique=False)
+    op.create_index("attempts_retried", "attempts", ["retried_at"], unique=False)
     op.create_table(
         "calls",
         sa.Column("call_id", sa.Text(), nullable=False),

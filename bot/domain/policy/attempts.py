@@ -31,6 +31,7 @@ _UNFINISHED = {Purpose.REPAIR: Reason.CHECKS_FAILED, Purpose.REFRESH: Reason.CON
 _INTERRUPTIONS = (
     Cause.SETUP_FAILED,
     Cause.INFRASTRUCTURE,
+    Cause.THROTTLED,
     Cause.LEASE_EXPIRED,
     Cause.HANDED_OVER,
     Cause.WITHDRAWN,
@@ -81,6 +82,7 @@ def follow_attempts(plan: Plan) -> Attempt | None:
     elif attempt.cause in _MISHAPS:
         _after_mishap(plan, attempt, attempt.cause)
     else:
+        plan.update(not_before=attempt.resumes_at)
         plan.move(Reason.RECOVERING)
     return None
 

@@ -124,7 +124,7 @@ def facts(plan: Plan) -> cards.Facts:
         evidence=evidence_for(commit, manifest, verifications) if commit and manifest else None,
         preview=plan.snapshot.preview,
         is_paused=plan.snapshot.is_paused,
-        queue_place=plan.snapshot.queue_place,
+        queue_place=plan.snapshot.crowd.place,
         spent=plan.snapshot.spent if plan.attempts else Amount(),
         cap=plan.rules.caps.for_work(manifest.config.budget) if manifest else None,
     )

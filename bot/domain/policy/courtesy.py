@@ -84,7 +84,7 @@ def _nobody_else_has_a_fix(plan: Plan, scene: Scene) -> bool:
 def _has_place(plan: Plan, scene: Scene) -> bool:
     if plan.work.has_place or isinstance(config := scene.config, BrokenConfig):
         return True
-    if plan.snapshot.places_taken >= config.max_open_pull_requests:
+    if plan.snapshot.crowd.places_taken >= config.max_open_pull_requests:
         plan.move(Reason.PULL_REQUEST_CAP, str(config.max_open_pull_requests))
         return False
     plan.decision.places = config.max_open_pull_requests

@@ -20,6 +20,7 @@ from bot.domain.rules import Rules
 # A write that was in doubt is watched this many lags longer, in case it lands after all.
 _WATCHED_LAGS = 30
 _SLOWEST_SWEEPS = 10
+_ROUTINE_LOOKS_PER_SWEEP = 20
 _TRAILING_SECONDS = 2
 _HIDDEN_SECONDS = 300
 _ANSWERS = ("comment", "reaction", "review_reply")
@@ -120,4 +121,7 @@ def _plan_routine_look(plan: Plan) -> None:
     """This look is what finds news whose webhook never came. It slows as the news gets old."""
     sweep_seconds = plan.rules.sweep_seconds
     age_in_sweeps = (plan.now - plan.work.since) / sweep_seconds
-    plan.look_again(plan.now + min(max(age_in_sweeps / 60, 1), _SLOWEST_SWEEPS) * sweep_seconds)
+    pause = min(max(age_in_sweeps / 60, 1), _SLOWEST_SWEEPS) * sweep_seconds
+    # However much is under way, these looks together take a small share of the rate limit.
+    crowded = plan.snapshot.crowd.live_in_installation * sweep_seconds / _ROUTINE_LOOKS_PER_SWEEP
+    plan.look_again(plan.now + max(pause, crowded))

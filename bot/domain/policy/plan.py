@@ -101,7 +101,7 @@ class Plan:
             self.update(attempt_id=None)
         self.update(reason=reason, detail=detail)
         if reason is not work.reason:
-            self.update(since=self.now)
+            self.update(since=self.now, rank=self.now)
             self.log("work", reason.state, f"{reason}: {detail}".removesuffix(": "), actor=actor)
 
     def defer_to_authority(self, conflict: str, detail: str = "", actor: str = SCHEDULER) -> None:

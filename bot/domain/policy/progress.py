@@ -11,6 +11,7 @@ from bot.domain.policy.follow_ups import verify_head
 from bot.domain.policy.freezing import inputs_are_frozen
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.publication import publish, publish_rejection
+from bot.domain.policy.queueing import has_room_in_line, take_place_in_line
 from bot.domain.policy.requests import report_being_stuck, take_new_requests
 from bot.domain.policy.reviewing import post_review, review_a_new_head, still_needs_review
 from bot.domain.policy.rounds import end_with_pull_request
@@ -33,10 +34,11 @@ def advance(plan: Plan, scene: Scene) -> None:
             plan.defer_to_authority("issue_closed")
     elif scene.repository.is_archived:
         plan.defer_to_authority("repository_archived")
-    elif _is_clear(plan, scene):
+    elif _is_clear(plan, scene) and has_room_in_line(plan):
         take_new_requests(plan, scene)
         if inputs_are_frozen(plan, scene):
             _follow_the_input_state(plan, scene)
+            take_place_in_line(plan, scene)
 
 
 def _is_clear(plan: Plan, scene: Scene) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import count
 
 from bot.domain import kinds
 from bot.domain.budget import MICRO, Amount, Cap
@@ -25,6 +26,7 @@ _CLAIM_CHARACTERS = 1_500
 _LISTED_ATTEMPTS = 10
 _LISTED_PATHS = 40
 _LISTED_CHECKS = 8
+_EXACT_PLACES = 3
 _UNCHANGED_OR_REMOVED = re.compile(r"(?:^[- ].*\n?)+", re.MULTILINE)
 
 _OCCASIONS = {
@@ -146,12 +148,20 @@ def _fields(facts: Facts) -> dict[str, object]:
         "quoted": block(defuse(head(work.detail, _OUTPUT_CHARACTERS))),
         "resumes": _moment(work.not_before),
         "spend": spend(facts),
-        "place": facts.queue_place,
+        "place": _place(facts.queue_place),
         "pull_request": f"#{work.pull_request}",
         "why_approval": "this repository asks for approval every time"
         if is_always
         else "part of the task was written by someone without write access",
     }
+
+
+def _place(place: int) -> str:
+    """Far from the front it is rounded, so that the card is not edited for every move."""
+    if place <= _EXACT_PLACES:
+        return f"number {place}"
+    steps = (digit * 10**power for power in count(1) for digit in (1, 2, 5))
+    return f"among the first {next(step for step in steps if step >= place):,}"
 
 
 def _moment(at: float) -> str:

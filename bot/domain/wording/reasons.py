@@ -24,22 +24,21 @@ WORDING = {
     Reason.QUEUED: Wording(
         "⏳",
         "Queued",
-        "This issue is number {place} in line.",
+        "This issue is {place} in line.",
         _US,
         "starts when a worker is free.",
     ),
     Reason.RETRYING: Wording(
         "🔁",
         "Trying again",
-        "The last attempt was rejected: {detail}. This issue is number {place} in line.",
+        "The last attempt was rejected: {detail}. This issue is {place} in line.",
         _US,
         "gives the agent that result and starts {attempt}.",
     ),
     Reason.RECOVERING: Wording(
         "🔁",
         "Resuming",
-        "The last run gave no result, which uses up no attempt. "
-        "This issue is number {place} in line.",
+        "The last run gave no result, which uses up no attempt. This issue is {place} in line.",
         _US,
         "picks it up again.",
     ),
@@ -147,6 +146,13 @@ WORDING = {
         "Jobcard keeps one pull request open for an issue, and #{own_words} is that one.",
         _MAINTAINER,
         "closes it. Jobcard then starts afresh.",
+    ),
+    Reason.QUEUE_FULL: Wording(
+        "⏳",
+        "The queue is full",
+        "Jobcard has as much work waiting as it may.",
+        _US,
+        "queues this once there is room.",
     ),
     Reason.STOOD_DOWN: Wording(
         "✋",

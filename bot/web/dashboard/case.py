@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from bot.domain.admission import Crowd
 from bot.domain.budget import work_account
 from bot.domain.commands import PREFIX
 from bot.domain.dossier import Dossier, Logged
@@ -106,7 +107,7 @@ async def asked_case(tx: Transaction, visit: Visit) -> Case:
         manifest=dossier.manifests.get(work.input_state_id or ""),
         attempts=tuple(dossier.attempts_at(work)),
         verifications=dossier.verifications,
-        queue_place=places.get(work.work_id, len(places) + 1),
+        crowd=Crowd(place=places.get(work.work_id, len(places) + 1)),
         spent=await spending.spent(tx, work_account(work.work_id)),
         is_paused=around.is_paused(item.key.repository_id),
     )
