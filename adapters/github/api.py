@@ -35,8 +35,8 @@ class Credential(Protocol):
         """Names what it may see. Cached replies are never shared between scopes."""
 
     @property
-    def quota(self) -> int | None:
-        """The installation whose rate limit it spends. None for the App's own."""
+    def quota(self) -> int | str:
+        """Names the rate limit that it spends. An installation's is its id."""
 
     async def header(self) -> str: ...
 
@@ -65,7 +65,7 @@ class Api:
         self._clock = clock
         self._governor = governor
         self._skew = 0.0
-        self._limited_until: dict[tuple[int | None, bool], float] = {}
+        self._limited_until: dict[tuple[int | str, bool], float] = {}
         # Bytes, so that no caller can change what the next one reads.
         self._cache: LRUCache[tuple[str, str], Response] = LRUCache(
             _CACHE_BYTES, getsizeof=lambda response: len(response[2]) + 1024
@@ -193,17 +193,17 @@ class Api:
             )
         return status, replied, content
 
-    async def _admit(self, quota: int | None, weight: Weight) -> None:
+    async def _admit(self, quota: int | str, weight: Weight) -> None:
         # A limit met by a read stops everything; one met by a write may be on writes alone.
         for limit in {(quota, False), (quota, weight != "read")}:
             if (wait := self._limited_until.get(limit, 0) - self._clock()) > 0:
                 raise HostUnavailableError("waiting out GitHub's rate limit", wait)
-        if self._governor and quota:
+        if self._governor and isinstance(quota, int):
             await self._governor.admit(quota, weight)
 
-    async def _back_off(self, quota: int | None, seconds: float, is_for_writes: bool) -> None:
+    async def _back_off(self, quota: int | str, seconds: float, is_for_writes: bool) -> None:
         self._limited_until[quota, is_for_writes] = self._clock() + seconds
-        if self._governor and quota:
+        if self._governor and isinstance(quota, int):
             await self._governor.back_off(quota, seconds, is_for_writes=is_for_writes)
 
     def _note_time(self, headers: Mapping[str, str]) -> None:

@@ -35,8 +35,7 @@ _WAITS_FOR_FRESH_TOKEN = (0.25, 0.75, 1.5, 2.5)
 
 
 class AppCredential:
-    scope = "app"
-    quota = None
+    scope = quota = "app"
 
     def __init__(self, api: Api, app_id: str, key: RSAPrivateKey) -> None:
         self._api = api

@@ -22,6 +22,8 @@ class StoredArtifact:
     commit: str
     tree: str
     base: str
+    # The second parent of a merge.
+    merged: str | None
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ _ATTEMPTS = (
 )
 _ARTIFACTS = (
     select(work.c.work_id, artifacts.c.artifact_version, artifacts.c.tree, artifacts.c.base)
-    .add_columns(*_WORK_KEY)
+    .add_columns(artifacts.c.merged, *_WORK_KEY)
     .join_from(artifacts, work)
     .order_by(work.c.round, artifacts.c.artifact_version)
 )
@@ -96,7 +96,7 @@ async def _load(tx: Transaction, only: IssueKey | None, lock: bool) -> list[Doss
             attempts=tuple(from_row(Attempt, row) for row in made[key]),
             leases={r.attempt_id: r.lease_until for r in made[key] if r.lease_until is not None},
             artifacts=tuple(
-                StoredArtifact(row.work_id, row.artifact_version, row.tree, row.base)
+                StoredArtifact(row.work_id, row.artifact_version, row.tree, row.base, row.merged)
                 for row in stored[key]
             ),
             verifications=tuple(from_row(Verification, row) for row in verdicts[key]),
@@ -122,8 +122,8 @@ async def copy_into(tx: Transaction, dossier: Dossier) -> None:
         [{**to_row(a), "lease_until": dossier.leases.get(a.attempt_id)} for a in dossier.attempts],
     )
     for each in dossier.artifacts:
-        hollow = Candidate(Artifact(each.commit, each.tree, each.base, b""), (), "", False)
-        await store_artifact(tx, each.work_id, hollow)
+        hollow = Artifact(each.commit, each.tree, each.base, b"", each.merged)
+        await store_artifact(tx, each.work_id, Candidate(hollow, (), "", False))
     await tx.store(verifications, [to_row(each) for each in dossier.verifications])
     await tx.store(effects, [to_row(each, key) for each in dossier.effects])
     lines = [{**to_row(each.event, key), "at": each.at} for each in dossier.log]

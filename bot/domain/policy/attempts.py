@@ -106,7 +106,7 @@ def _after_rejection(plan: Plan, attempt: Attempt) -> None:
     elif may_retry:
         is_reading = stage and stage.is_read_only
         plan.move(Reason.NO_ANSWER if is_reading else Reason.ATTEMPTS_EXHAUSTED, attempt.summary)
-    elif attempt.agent == NO_AGENT and manifest.purpose is Purpose.BACKPORT:
+    elif attempt.agent == NO_AGENT:
         plan.move(Reason.ALREADY_THERE)
     else:
         plan.move(Reason.NO_CHANGE)

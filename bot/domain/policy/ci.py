@@ -98,13 +98,14 @@ def _repair(plan: Plan, scene: Scene, commit: str, results: Sequence[Check]) -> 
 
 
 def drop_needless_repair(plan: Plan, scene: Scene) -> bool:
-    """The failure was a flake: someone ran the check again, and it passed."""
+    """The failure was a flake: someone ran the check again, and it passed or yet may."""
     manifest, head = plan.manifest, plan.work.head
     if not manifest or not head or manifest.purpose is not Purpose.REPAIR:
         return False
     if manifest.commit != head or plan.is_pushing:
         return False
-    if not overall(read_results(scene, manifest, head)).is_green:
+    verdict = overall(read_results(scene, manifest, head))
+    if not verdict.is_green and (verdict is not Outcome.PENDING or plan.attempt):
         return False
     if verify_head(plan, scene):
         plan.update(repairs=max(plan.work.repairs - 1, 0))

@@ -58,8 +58,8 @@ def outcomes_on(scene: Scene, commit: str, like: Check) -> set[Outcome]:
     return {c.outcome for c in results if (c.name, c.app_id) == (like.name, like.app_id)}
 
 
-def failure_brief(scene: Scene, results: Sequence[Check]) -> str:
-    failed = [check for check in results if check.outcome is Outcome.FAILED]
+def failure_brief(scene: Scene, results: Sequence[Check], *also: Outcome) -> str:
+    failed = [check for check in results if check.outcome in (Outcome.FAILED, *also)]
     details = []
     for check in failed[:_FAILURES_READ]:
         parts = [check.report]

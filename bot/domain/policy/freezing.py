@@ -4,6 +4,7 @@ from bot.domain.config import BrokenConfig
 from bot.domain.inputs import Manifest, Purpose
 from bot.domain.kinds import FIX, REVIEW
 from bot.domain.lifecycles import Reason
+from bot.domain.observations import Outcome
 from bot.domain.policy.ci_results import failure_brief, read_results
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.requests import unanswered_requests
@@ -61,9 +62,12 @@ def _read_inputs(plan: Plan, scene: Scene) -> Manifest:
 
 def _on_the_branch(plan: Plan, scene: Scene, manifest: Manifest, head: str) -> Manifest:
     """Building on the branch means that nobody's commit is ever overwritten."""
-    brief = failure_brief(scene, read_results(scene, manifest, head))
+    requests = unanswered_requests(plan, scene)
+    # A retry may be about what the base fails too. A review is not.
+    also = () if requests else (Outcome.FAILING_ON_BASE,)
+    brief = failure_brief(scene, read_results(scene, manifest, head), *also)
     manifest = manifest.but(commit=head, default_commit=manifest.commit, brief=brief)
-    if requests := unanswered_requests(plan, scene):
+    if requests:
         plan.decision.handled |= {f"request-{each.key}": "taken up" for each in requests}
         return manifest.but(purpose=Purpose.REVIEW, requests=tuple(requests))
     pull_request = scene.pull_request(plan.work.round)

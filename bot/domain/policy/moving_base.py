@@ -54,6 +54,15 @@ def _lacks_the_base(plan: Plan, scene: Scene) -> bool:
     return base is not None and not scene.seen.contains(manifest.merges or manifest.commit, base)
 
 
+def conflict_is_gone(plan: Plan, scene: Scene) -> bool:
+    """The base has moved on from the commit that could not be merged, and none is needed now."""
+    manifest, pull_request = plan.manifest, scene.pull_request(plan.work.round)
+    if plan.work.reason is not Reason.CONFLICT or not manifest or not pull_request:
+        return False
+    is_clean = pull_request.is_mergeable is True and not pull_request.is_behind
+    return is_clean and manifest.merges != scene.base_head
+
+
 def refresh(plan: Plan, scene: Scene, *, has_conflict: bool = False) -> bool:
     """Merge the base into the branch. False when that is done already, or was too often."""
     work, base = plan.work, scene.base_head

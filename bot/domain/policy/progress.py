@@ -9,10 +9,11 @@ from bot.domain.policy.ci import drop_needless_repair
 from bot.domain.policy.courtesy import may_go_ahead
 from bot.domain.policy.follow_ups import verify_head
 from bot.domain.policy.freezing import inputs_are_frozen
+from bot.domain.policy.moving_base import conflict_is_gone
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.publication import publish, publish_rejection
 from bot.domain.policy.queueing import has_room_in_line, take_place_in_line
-from bot.domain.policy.requests import report_being_stuck, take_new_requests
+from bot.domain.policy.requests import report_being_stuck, requests_are_withdrawn, take_new_requests
 from bot.domain.policy.reviewing import post_review, review_a_new_head, still_needs_review
 from bot.domain.policy.rounds import end_with_pull_request
 from bot.domain.policy.scene import Scene
@@ -62,10 +63,11 @@ def _follow_the_input_state(plan: Plan, scene: Scene) -> None:
     attempt, purpose = plan.attempt, plan.manifest.purpose
     if drop_needless_repair(plan, scene):
         return
+    is_unchanged = attempt is not None and attempt.cause is Cause.NO_CHANGE
     if (
-        attempt
-        and attempt.cause is Cause.NO_CHANGE
-        and purpose in (Purpose.REVIEW, Purpose.REFRESH)
+        (is_unchanged and purpose in (Purpose.REVIEW, Purpose.REFRESH))
+        or requests_are_withdrawn(plan, scene)
+        or conflict_is_gone(plan, scene)
     ):
         # The branch stands as it is, and needs evidence under an input state that is current.
         verify_head(plan, scene)

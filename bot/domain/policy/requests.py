@@ -33,6 +33,14 @@ def take_new_requests(plan: Plan, scene: Scene) -> None:
         plan.ask_again(new[-1].ask, new[-1].author)
 
 
+def requests_are_withdrawn(plan: Plan, scene: Scene) -> bool:
+    """Dismissed, deleted or approved since. A run that is under way may finish."""
+    if not plan.manifest or not plan.manifest.requests or plan.is_published:
+        return False
+    is_idle = plan.attempt is None or plan.work.state is WorkState.BLOCKED
+    return is_idle and not unanswered_requests(plan, scene)
+
+
 def unanswered_requests(plan: Plan, scene: Scene) -> list[ChangeRequest]:
     """By GitHub's record too, so that a ledger that was lost neither repeats nor drops one."""
     pull_request = scene.pull_request(plan.work.round)
@@ -117,7 +125,8 @@ def answer_requests(plan: Plan, scene: Scene) -> None:
     if not plan.is_published and attempt.cause is not Cause.NO_CHANGE:
         return
     for request in manifest.requests:
-        if _is_answered(plan, scene, request):
+        is_deleted = request.root and all(a.act_id != request.root for a in scene.review_comments)
+        if is_deleted or _is_answered(plan, scene, request):
             continue
         slot, kind = _answer_of(request)
         words = attempt.answer.get(request.key) or attempt.claim

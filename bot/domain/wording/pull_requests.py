@@ -154,8 +154,10 @@ def _cell(text: str) -> str:
 
 
 def _link(url: str) -> str:
+    # Some CI services name the job in the fragment.
+    url = quote(url, safe=":/?=&%#+,;")
     is_plain = url.startswith(("https://", "http://")) and len(url) <= _URL_CHARACTERS
-    return f"[open]({quote(url, safe=':/?=&%')})" if is_plain else ""
+    return f"[open]({url})" if is_plain else ""
 
 
 def folded(summary: str, markdown: str) -> str:

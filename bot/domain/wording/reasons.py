@@ -357,7 +357,7 @@ WORDING = {
         "✅", "Done", "An agent did this, and can be wrong.", _NOBODY, "needs to act."
     ),
     Reason.ALREADY_THERE: Wording(
-        "✅", "Nothing to do", "That branch has the change already.", _NOBODY, "needs to act."
+        "✅", "Nothing to do", "The base branch has the change already.", _NOBODY, "needs to act."
     ),
     Reason.NO_ANSWER: Wording(
         "❌",
