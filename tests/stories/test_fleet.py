@@ -94,7 +94,7 @@ async def test_an_urgent_issue_overtakes_only_what_has_waited_under_an_hour(worl
     await world.label_issue(worker, title="Recent")
     await world.label_issue(worker, title="Urgent")
     await world.maintainer.label(world.number, "urgent")
-    await world.settle(worker)
+    await world.wait(3, worker)
     assert "number 2 in line" in await world.card()
 
     await world.settle()

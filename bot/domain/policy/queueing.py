@@ -19,4 +19,6 @@ def has_room_in_line(plan: Plan) -> bool:
 def take_place_in_line(plan: Plan, scene: Scene) -> None:
     if plan.manifest and plan.work.state is WorkState.ELIGIBLE:
         ahead_by = head_start(scene.issue.labels, plan.manifest.config.priority)
-        plan.update(rank=plan.work.since - ahead_by)
+        if plan.work.rank != plan.work.since - ahead_by:
+            plan.update(rank=plan.work.since - ahead_by)
+            plan.look_again(plan.now)  # The place on the card was counted by the old rank.
