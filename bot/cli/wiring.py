@@ -24,6 +24,7 @@ from adapters.github.transport import HttpTransport, Response, Transport
 from adapters.prices import PriceList
 from adapters.sandbox.jobs import Containment
 from adapters.sandbox.workspaces import SandboxWorkspaces
+from bot.cli import stored
 from bot.cli.errors import UsageError
 from bot.cli.operator import operator_token
 from bot.cli.process_log import withhold
@@ -57,7 +58,6 @@ _CONCURRENT_WRITES = 4
 _BACKLOG = 1024
 _MIB = 1024 * 1024
 _TRANSCRIPT_BYTES = 2 * _MIB
-_AGENT_SETTINGS = ("agent", "agent_command", "agent_program", "model", "model_url", "model_key")
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ async def make_workshop(settings: AgentSettings, mirrors: Mirrors) -> Workshop:
 
 
 def make_agents(settings: AgentSettings) -> tuple[Agent, Agent | None]:
-    first = {name: getattr(settings, name) for name in _AGENT_SETTINGS}
+    first = {name: getattr(settings, name) for name in stored.AGENT}
     given = {name: value for name in first if (value := getattr(settings, f"escalation_{name}"))}
     agent = _make_agent(first)
     if not given:

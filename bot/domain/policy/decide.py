@@ -63,6 +63,7 @@ def decide(snapshot: Snapshot, seen: Observation, rules: Rules) -> Decision:
 def decide_unseen(snapshot: Snapshot, rules: Rules, conflict: str, detail: str) -> Decision:
     """For an issue that GitHub will not show: it is gone, or the App has lost its access."""
     plan = Plan(snapshot, rules)
+    _obey_stops(plan)
     if plan.is_live:
         is_hidden = conflict == "issue_hidden" and plan.work.reason is Reason.ISSUE_HIDDEN
         is_gone = is_hidden and not plan.is_before(plan.work.since + _HIDDEN_SECONDS)
@@ -75,9 +76,18 @@ def decide_unseen(snapshot: Snapshot, rules: Rules, conflict: str, detail: str) 
 def decide_parked(snapshot: Snapshot, rules: Rules, detail: str) -> Decision:
     """For an issue on which Jobcard's own code keeps failing."""
     plan = Plan(snapshot, rules)
+    _obey_stops(plan)
     if plan.is_live:
         plan.move(Reason.INTERNAL_ERROR, detail)
     return _finish(plan)
+
+
+def _obey_stops(plan: Plan) -> None:
+    """The one order that needs nothing from GitHub, and the only way to end such work."""
+    for order in plan.snapshot.orders:
+        if order.command == "stop" and plan.is_live:
+            plan.move(Reason.STOPPED, order.actor, order.actor)
+            plan.mark_handled(order.key, order.actor, "obeyed")
 
 
 def _keep_silent(plan: Plan, scene: Scene) -> None:

@@ -74,7 +74,8 @@ def card(facts: Facts) -> str:
     work = facts.work
     parts = [summary(facts), *stages.results(facts.attempts)]
     if work.reason is Reason.APPROVAL and facts.preview:
-        parts.append(_diff(facts.preview, facts.issue, DIFF_CHARACTERS - sum(map(len, parts[1:]))))
+        named = facts.issue if work.kind == kinds.FIX else f"{facts.issue} --kind {work.kind}"
+        parts.append(_diff(facts.preview, named, DIFF_CHARACTERS - sum(map(len, parts[1:]))))
     ended = [each for each in facts.attempts if each.cause]
     if ended and ended[-1].refused_hosts:
         hosts = _listed([span(host, 80) for host in ended[-1].refused_hosts], _LISTED_CHECKS)
