@@ -6,28 +6,14 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcon
 from functools import cache
 from typing import Any, cast
 
-from sqlalchemy import Connection, CursorResult, Executable, StaticPool, create_engine
-from sqlalchemy.ext.asyncio import AsyncConnection
+from sqlalchemy import StaticPool, create_engine
 
 from bot.ledger.database import Ledger, Transaction
 from bot.ledger.schema import migrate
+from bot.ledger.sqlite import InlineLink
 from lab.stepped import VirtualClock
 
 Watch = Callable[[], AbstractAsyncContextManager[None]]
-
-
-class _InlineConnection:
-    """As much of `AsyncConnection` as the ledger uses."""
-
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self.dialect = connection.dialect
-
-    async def execute(self, statement: Executable, parameters: Any = None) -> CursorResult[Any]:
-        return self._connection.execute(statement, parameters)
-
-    async def run_sync(self, function: Callable[[Connection], Any]) -> Any:
-        return function(self._connection)
 
 
 class Database:
@@ -50,7 +36,7 @@ class Database:
     async def transaction(self, now: float) -> AsyncIterator[Transaction]:
         with self._connection.begin():
             self._sqlite.execute("BEGIN")
-            yield Transaction(cast(AsyncConnection, _InlineConnection(self._connection)), now)
+            yield Transaction(cast(Any, InlineLink(self._connection)), now)
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
         """For checks, which must not depend on the queries that they judge."""
