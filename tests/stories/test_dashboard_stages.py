@@ -8,7 +8,7 @@ PIPELINE = f"{CONFIG}pipelines: {{jobcard: [triage, fix, review]}}\n"
 EACH_STAGE = r"""
 answer() { echo "{\"answer\": {$1}}" > "$JOBCARD_REPORT_FILE"; }
 if grep -q 'Triage the issue' "$JOBCARD_TASK_FILE"; then
-    answer '"category": "bug", "summary": "It is <b>one</b> short."'
+    answer '"category": "bug", "summary": "It is <b>one</b> short of #42."'
 elif grep -q 'Review the change' "$JOBCARD_TASK_FILE"; then
     answer '"risk": "low", "summary": "Sound.", "findings": [{"text": "<i>No</i> test."}]'
 else
@@ -26,7 +26,7 @@ async def test_a_reviewed_change_is_approved_backported_and_trimmed(world):
     async with dashboard(world.ledger, world.github) as server, Browser(server) as browser:
         await browser.sign_in(world.github, "maintainer")
         summary = await browser.follow("The answer is wrong")
-        assert "Triage: bug It is <b>one</b> short." in summary.text
+        assert "Triage: bug It is <b>one</b> short of #42." in summary.text
         assert "low risk. Findings: 1. Sound. <i>No</i> test." in summary.text
         await browser.follow("Read the diff and approve")
         await browser.press(f"Approve {fix.artifact_version[:7]}")

@@ -19,6 +19,7 @@ from bot.domain.wording.reasons import WORDING
 
 # Only what the card's sentences use: no HTML, link or image can come of them.
 _MARKDOWN = MarkdownIt("zero").enable(["backticks", "emphasis", "escape", "fence", "list"])
+_JOINER = "\N{WORD JOINER}"
 _NOT_PEOPLE = ("Jobcard", "CI", "Nobody")
 _UNITS = (("d", 86_400), ("h", 3_600), ("m", 60), ("s", 1))
 _TONES: dict[str, str] = {
@@ -68,7 +69,9 @@ def dollars(micro_usd: float) -> str:
 
 
 def _markdown(text: str) -> Markup:
-    return Markup(_MARKDOWN.render(visible(text)))
+    # The joiners that disarm text on GitHub are not the author's, so they are not spelt out.
+    shown = _JOINER.join(map(visible, text.split(_JOINER)))
+    return Markup(_MARKDOWN.render(shown).replace(_JOINER, ""))
 
 
 FILTERS: dict[str, Callable[..., object]] = {
