@@ -10,10 +10,10 @@ from adapters.git.mirror import Mirrors
 from adapters.sandbox.workspaces import SandboxWorkspaces
 from bot.cli.errors import UsageError
 from bot.ports import InfrastructureError
-from lab.drill import story
 from lab.drill.databases import Databases
 from lab.drill.job import Job
 from lab.drill.processes import ForkServer
+from lab.drill.stories import STORIES
 from lab.drill.trials import Side, Trial
 from lab.github import StandIn, generate_private_key
 from lab.install import create_repository, install
@@ -27,7 +27,7 @@ class Bench:
         self._forks = forks
         self._databases = databases
         self._key = generate_private_key()
-        self._project = forks.directory / "project"
+        self._projects = forks.directory / "projects"
 
     async def prepare(self) -> None:
         """Says once, and not for every job, that this machine has no git or no sandbox."""
@@ -35,7 +35,8 @@ class Bench:
             await SandboxWorkspaces(Mirrors(self._forks.directory / "check")).check()
         except InfrastructureError as error:
             raise UsageError(str(error)) from error
-        create_repository(self._project, story.FILES)
+        for name, story in STORIES.items():
+            create_repository(self._projects / name, story.files)
 
     @asynccontextmanager
     async def job(self, side: Side, trials: Sequence[Trial]) -> AsyncIterator[Job]:
@@ -48,7 +49,7 @@ class Bench:
         )
         # The worse of the two things that GitHub may do with a create that was delayed.
         github.behaviours.duplicate_check_is_atomic = False
-        await install(github, self._project)
+        await install(github, self._projects / trials[0].story)
         restarts = any(trial.restarts_ledger for trial in trials)
         async with (
             self._databases.new(directory, restarts=restarts) as database,

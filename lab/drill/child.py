@@ -28,9 +28,9 @@ _POLL_SECONDS = 0.75
 
 
 def run_child(order: Order, channel: socket.socket) -> None:
-    board = Switchboard(channel, order.strikes)
+    board = Switchboard(channel, order.strikes, order.directory)
     board.tell(News.FORKED, os.getpid())
-    with order.log.open("a") as log:
+    with (order.directory / f"{order.role}.log").open("a") as log:
         os.dup2(log.fileno(), sys.stderr.fileno())
     os.environ.update(order.environment)
     configure_logging()

@@ -10,14 +10,15 @@ from functools import partial
 from pathlib import Path
 
 from bot.cli.roles import Role
-from lab.drill import story
 from lab.drill.books import Books
 from lab.drill.databases import Database
 from lab.drill.messages import News, Order
 from lab.drill.processes import Child, ForkServer, TrialError
+from lab.drill.stories import STORIES
+from lab.drill.stories.story import STUCK_AGENT
 from lab.drill.striker import Striker
 from lab.drill.trials import WORKER, Point, Side, Strike, Trial
-from lab.drill.verdict import Tally, count_copies, judge
+from lab.drill.verdict import Tally, judge
 from lab.github import StandIn
 from lab.install import app_settings
 
@@ -53,6 +54,7 @@ class Job:
         self._side = side
         self._trials = trials
         self.github = github
+        self._story = STORIES[trials[0].story](github)
         self._database = database
         self._forks = forks
         self._directory = directory
@@ -62,6 +64,8 @@ class Job:
             **_PACE,
             "DATABASE_URL": database.url,
             "JOBCARD_DATA_DIR": str(directory / "data"),
+            # Killed for one attempt, a worker must not waste another's run.
+            "JOBCARD_WORKERS": "1",
             "PORT": "0",
         }
         self._web, self._worker = self._striker(Role.WEB), self._striker(Role.WORKER)
@@ -104,8 +108,8 @@ class Job:
         async with asyncio.TaskGroup() as group:
             group.create_task(strike_all(self._web))
             group.create_task(strike_all(self._worker))
-            await story.play(self.github)
-            await story.until(self.github, self._has_ended)
+            await self._story.play(self._cue)
+            await self._story.until(self._has_ended)
             for hold in self._web.delayed:
                 hold.release()
                 await hold.finished.wait()
@@ -116,18 +120,22 @@ class Job:
             await child.end(signal.SIGTERM)
             await self._come_to_rest(books)
 
+    def _cue(self, name: str) -> None:
+        (self._directory / name).touch()
+        self._web.cue(name)
+
     def _has_ended(self) -> bool:
-        return all(each.showing for each in count_copies(self.github).values())
+        return all(each.showing for each in self._story.count().values())
 
     def _is_settled(self) -> bool:
         """The control never tidies up, so nobody waits for it to."""
-        is_tidy = all(each.showing <= 1 for each in count_copies(self.github).values())
+        is_tidy = all(each.showing <= 1 for each in self._story.count().values())
         return self._has_ended() and (is_tidy or self._side is Side.NAIVE)
 
     async def _come_to_rest(self, books: Books) -> None:
         """A resend that is still to come would make a duplicate that the verdict missed."""
         while True:
-            await story.until(self.github, self._is_settled)
+            await self._story.until(self._is_settled)
             await books.wait_until_idle()
             if self._is_settled():
                 return
@@ -136,8 +144,9 @@ class Job:
         late = Counter(t.subject for t in self._trials for each in t.strikes if each.sends_late)
         wasted = sum(each.wastes_the_agents_run for t in self._trials for each in t.strikes)
         runs = sum(len(child.reports[News.AGENT_STARTED]) for child in self._worker.children)
-        verdict = judge(count_copies(self.github), late)
-        return {**verdict, WORKER: Tally(max(runs - wasted - 1, 0), lost=int(not runs))}
+        verdict = judge(self._story.count(), late)
+        needless = runs - wasted - self._story.agent_runs
+        return {**verdict, WORKER: Tally(max(needless, 0), lost=int(needless < 0))}
 
     def _least_refusals(self) -> int:
         """One frozen with a result in hand must try to record it, and be refused."""
@@ -153,7 +162,7 @@ class Job:
         ]
 
     def _striker(self, role: Role) -> Striker:
-        trials = [t for t in self._trials if (t.target == WORKER) == (role is Role.WORKER)]
+        trials = [t for t in self._trials if (t.subject == WORKER) == (role is Role.WORKER)]
         return Striker(self.github, trials, partial(self._fork, role), self._database.server)
 
     def _fork(self, role: Role, strikes: list[Strike]) -> Child:
@@ -161,12 +170,16 @@ class Job:
         environment = {
             **self._environment,
             **({"JOBCARD_LEASE_SECONDS": str(_LEASE_SECONDS[role])} if strikes else {}),
-            "JOBCARD_AGENT_COMMAND": story.STUCK_AGENT if is_stuck else story.AGENT,
+            "JOBCARD_AGENT_COMMAND": STUCK_AGENT if is_stuck else self._story.agent,
         }
-        log = self._directory / f"{role}.log"
-        return self._forks.fork(
-            Order(role=role, side=self._side, environment=environment, log=log, strikes=strikes)
+        order = Order(
+            role=role,
+            side=self._side,
+            environment=environment,
+            directory=self._directory,
+            strikes=strikes,
         )
+        return self._forks.fork(order)
 
     async def _kill_all(self) -> None:
         self.github.webhook_url = None

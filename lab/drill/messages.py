@@ -13,7 +13,8 @@ class Order(BaseModel):
     role: Role
     side: Side
     environment: dict[str, str]
-    log: Path
+    # Holds its log, and an empty file for each cue that the story has given.
+    directory: Path
     # The process takes the first of these whose point it reaches.
     strikes: list[Strike]
 

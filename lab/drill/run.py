@@ -52,7 +52,7 @@ async def _drill(*, full: bool, postgres: bool) -> Results:
         trials = list_trials(full=full)
         not_run = {trial: why for trial in trials if (why := _why_not(trial, databases))}
         results = Results(databases.name, trials, not_run)
-        jobs = _jobs([trial for trial in trials if trial not in not_run], are_alone=full)
+        jobs = _jobs([trial for trial in trials if trial not in not_run], full=full)
         await _run_all(bench, jobs, results, _most_at_once(databases))
     results.seconds = time.monotonic() - started_at
     return results
@@ -64,12 +64,13 @@ def _why_not(trial: Trial, databases: Databases) -> str | None:
     return databases.why_no_restart if trial.restarts_ledger else None
 
 
-def _jobs(trials: Sequence[Trial], *, are_alone: bool) -> list[tuple[Side, list[Trial]]]:
-    jobs = []
-    for side in Side:
-        chosen = [each for each in trials if side is Side.GUARDED or not each.needs_removal]
-        shared = [[each] for each in chosen] if are_alone else share_jobs(chosen)
-        jobs += [(side, job) for job in shared]
+def _jobs(trials: Sequence[Trial], *, full: bool) -> list[tuple[Side, list[Trial]]]:
+    controls = [each for each in trials if each.has_control or (full and not each.needs_removal)]
+    jobs = [
+        (side, job)
+        for side, chosen in ((Side.GUARDED, trials), (Side.NAIVE, controls))
+        for job in ([[each] for each in chosen] if full else share_jobs(chosen))
+    ]
     # The longest first, so that none of them is left to run on its own.
     return sorted(jobs, key=lambda job: -_blows(job[1]))
 

@@ -3,11 +3,11 @@
 import asyncio
 import signal
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lab.drill.messages import News
 from lab.drill.processes import Child
-from lab.drill.trials import Blow, Point, Strike, Trial
+from lab.drill.trials import WORKER, Blow, Point, Strike, Trial
 from lab.github import Hold, StandIn
 from lab.postgres import Cluster
 
@@ -18,7 +18,8 @@ class Armed:
 
     trial: Trial
     place: int
-    hold: Hold | None
+    hold: Hold | None = None
+    has_hold: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
     def strike(self) -> Strike:
@@ -36,6 +37,7 @@ class Striker:
         self._github = github
         self._fork = fork
         self._ledger_server = ledger_server
+        self._cues = {""}
         self.armed = [self._arm(trial, 0) for trial in trials]
         self.children: list[Child] = []
         self.frozen: list[tuple[Strike, Child]] = []
@@ -54,7 +56,7 @@ class Striker:
             await self._restart_ledger(child)
             self.armed.remove(hit)
             return
-        if hit.strike.write:
+        if hit.trial.subject != WORKER:
             self._github.webhook_url = None  # The port is about to be anybody's.
         if hit.strike.blow is Blow.FREEZE:
             await child.wait_until_stopped()
@@ -70,30 +72,41 @@ class Striker:
             self.armed.append(self._arm(hit.trial, hit.place + 1))
         await self.start()
 
+    def cue(self, name: str) -> None:
+        self._cues.add(name)
+        for armed in self.armed:
+            self._hold_if_due(armed)
+
     def _arm(self, trial: Trial, place: int) -> Armed:
-        strike = trial.strikes[place]
-        if not strike.is_at_github:
-            return Armed(trial, place, None)
-        assert strike.write
-        method, path = strike.write.request.split()
-        hold = self._github.faults.hold(
+        armed = Armed(trial, place)
+        self._hold_if_due(armed)
+        return armed
+
+    def _hold_if_due(self, armed: Armed) -> None:
+        strike, write = armed.strike, armed.strike.write
+        if armed.hold or not (write and strike.is_at_github and write.cue in self._cues):
+            return
+        method, path = write.request.split()
+        armed.hold = self._github.faults.hold(
             method,
             path,
             "before" if strike.point is Point.SENT_UNCOMMITTED else "after",
-            containing=strike.write.containing,
+            containing=write.containing,
         )
-        return Armed(trial, place, hold)
+        armed.has_hold.set()
 
     async def _first_hit(self, child: Child) -> Armed:
         async def in_the_process() -> Armed:
             return self.armed[int(await child.hear(News.POINT_REACHED))]
 
-        async def at_github(armed: Armed, hold: Hold) -> Armed:
-            await hold.arrived.wait()
+        async def at_github(armed: Armed) -> Armed:
+            await armed.has_hold.wait()
+            assert armed.hold
+            await armed.hold.arrived.wait()
             return armed
 
         waits = [asyncio.create_task(in_the_process())]
-        waits += [asyncio.create_task(at_github(a, a.hold)) for a in self.armed if a.hold]
+        waits += [asyncio.create_task(at_github(each)) for each in self.armed]
         try:
             return await next(asyncio.as_completed(waits))
         finally:

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from bot.domain.effects import EditComment, PostComment, Receipt, Request
+from bot.domain.effects import EditComment, PostComment, Receipt, ReplyInThread, Request
 from bot.ledger.attempts import Claim, Ending
 from bot.ledger.database import Ledger, LedgerUnavailableError, Transaction
 from bot.ledger.outbox import Taken
@@ -20,7 +20,7 @@ from bot.services.execution import Execution
 from bot.services.publisher import Outcome, Publisher
 from bot.services.worker import Worker
 from lab.drill.messages import News, Report
-from lab.drill.story import HALFWAY_FILE
+from lab.drill.stories.story import HALFWAY_FILE
 from lab.drill.trials import Blow, Point, Strike, Write
 
 T = TypeVar("T")
@@ -29,10 +29,11 @@ _POLL_SECONDS = 0.02
 
 
 class Switchboard:
-    def __init__(self, channel: socket.socket, strikes: list[Strike]) -> None:
+    def __init__(self, channel: socket.socket, strikes: list[Strike], cues: Path) -> None:
         self.strikes = strikes
         self.open_transactions = 0
         self._channel = channel
+        self._cues = cues
         self._stopped_in: str | None = None
 
     def tell(self, news: News, detail: object = "") -> None:
@@ -41,7 +42,7 @@ class Switchboard:
 
     async def reach(self, point: Point, item_id: str, request: Request | None = None) -> None:
         for place, strike in enumerate(self.strikes):
-            if strike.point is point and _is_for(strike.write, request):
+            if strike.point is point and self._is_for(strike.write, request):
                 await self._suffer(place, strike.blow, item_id)
                 return
 
@@ -58,12 +59,13 @@ class Switchboard:
         self.tell(News.POINT_REACHED, place)
         os.kill(os.getpid(), signal.SIGKILL if blow is Blow.KILL else signal.SIGSTOP)
 
-
-def _is_for(write: Write | None, request: Request | None) -> bool:
-    if write is None or request is None:
-        return write is None and request is None
-    is_comment = isinstance(request, PostComment | EditComment)
-    return write.effect == request.kind and (not is_comment or write.containing in str(request))
+    def _is_for(self, write: Write | None, request: Request | None) -> bool:
+        if write is None or request is None:
+            return write is None and request is None
+        if write.effect != request.kind or (write.cue and not (self._cues / write.cue).exists()):
+            return False
+        is_comment = isinstance(request, PostComment | EditComment | ReplyInThread)
+        return not is_comment or write.containing in str(request)
 
 
 def switched_ledger(board: Switchboard) -> type[Ledger]:
@@ -166,5 +168,10 @@ def switched_execution(board: Switchboard) -> type[Execution]:
         async def _judge(self, stored: Any) -> Ending:
             await board.reach(Point.CANDIDATE_STORED, self._held.attempt.attempt_id)
             return await super()._judge(stored)
+
+        async def _sign(self, stored: Any) -> Any:
+            signed = await super()._sign(stored)
+            await board.reach(Point.CANDIDATE_SIGNED, self._held.attempt.attempt_id)
+            return signed
 
     return SwitchedExecution

@@ -11,14 +11,16 @@ from lab.drill.trials import Point, Side, Trial
 _LEGEND = """
 ok    exactly one, and no second copy was ever made
 ok*   the trial made a second copy land late; Jobcard removed it
--     the control has no such write"""
+-     not run on the control"""
 
 
 def show(console: Console, results: Results) -> None:
     at_points = [trial for trial in results.trials if isinstance(trial.name, Point)]
     special = [trial for trial in results.trials if trial not in at_points]
     console.print(_by_point(results, Side.GUARDED, "Jobcard, killed at each point", at_points))
-    console.print(_by_point(results, Side.NAIVE, "The control, which resends blindly", at_points))
+    tried = {trial.target for trial in at_points if results.outcome_of(Side.NAIVE, trial)}
+    controls = [trial for trial in at_points if trial.target in tried]
+    console.print(_by_point(results, Side.NAIVE, "The control, which resends blindly", controls))
     console.print(_special(results, special))
     console.print(_LEGEND, style="dim")
     for why in dict.fromkeys(results.not_run.values()):

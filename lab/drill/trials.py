@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 import protocols
 
 WORKER = "worker"
+_DEFAULT_STORY = "opening"
 
 
 class Side(StrEnum):
@@ -28,6 +29,7 @@ class Point(StrEnum):
     MID_AGENT = auto()
     CANDIDATE_SEALED = auto()
     CANDIDATE_STORED = auto()
+    CANDIDATE_SIGNED = auto()
 
 
 class Blow(StrEnum):
@@ -42,10 +44,14 @@ class _Entry(BaseModel):
 
 
 class Write(_Entry):
-    effect: str
+    # None for the worker's, which is not in the outbox.
+    effect: str | None
     request: str
     containing: str = ""
+    story: str = _DEFAULT_STORY
+    cue: str = ""
     subject: str = ""
+    is_doubled_by_a_resend: bool = False
     is_removal: bool = False
     is_only_for_special_trials: bool = False
 
@@ -53,7 +59,7 @@ class Write(_Entry):
 class Strike(_Entry):
     blow: Blow
     point: Point
-    # None when it is aimed at the worker.
+    # None at the worker's own points.
     write: Write | None = None
 
     @property
@@ -78,6 +84,8 @@ class Strike(_Entry):
 class _Special(_Entry):
     targets: list[str]
     strikes: list[Strike]
+    story: str = _DEFAULT_STORY
+    control: list[str] = []
     suits_every_write: bool = False
     known_limits: dict[str, str] = {}
 
@@ -85,6 +93,7 @@ class _Special(_Entry):
 class Faults(_Entry):
     writes: dict[str, Write]
     points: list[Point]
+    control_points: list[Point]
     special: dict[str, _Special]
 
 
@@ -95,7 +104,10 @@ class Trial:
     name: str
     # The line of the verdict that it answers for.
     subject: str
+    story: str
     strikes: tuple[Strike, ...]
+    # Whether a blind resend can make a second copy in it.
+    has_control: bool = False
     # Why Jobcard would fail it.
     known_limit: str | None = None
 
@@ -119,23 +131,28 @@ def list_trials(*, full: bool) -> list[Trial]:
     faults = load_faults()
     writes = faults.writes
     trials = [
-        _trial(writes, target, point, [Strike(blow=Blow.KILL, point=point)])
+        replace(
+            _at_write(writes, target, point, [Strike(blow=Blow.KILL, point=point)]),
+            has_control=write.is_doubled_by_a_resend and point in faults.control_points,
+        )
         for point in faults.points
         for target, write in writes.items()
         if not write.is_only_for_special_trials
     ]
-    every_write = [target for target, write in writes.items() if not write.is_removal]
+    publishers = [t for t, write in writes.items() if not write.is_removal and write.effect]
     for name, special in faults.special.items():
-        targets = every_write if full and special.suits_every_write else special.targets
-        for target in targets:
-            trial = _trial(writes, target, name, special.strikes)
-            trials.append(replace(trial, known_limit=special.known_limits.get(target)))
+        for target in publishers if full and special.suits_every_write else special.targets:
+            trial = (
+                Trial(target, name, WORKER, special.story, tuple(special.strikes))
+                if target == WORKER
+                else _at_write(writes, target, name, special.strikes)
+            )
+            limit = special.known_limits.get(target)
+            trials.append(replace(trial, has_control=target in special.control, known_limit=limit))
     return trials
 
 
-def _trial(writes: dict[str, Write], target: str, name: str, strikes: list[Strike]) -> Trial:
-    if target == WORKER:
-        return Trial(target, name, WORKER, tuple(strikes))
+def _at_write(writes: dict[str, Write], target: str, name: str, strikes: list[Strike]) -> Trial:
     write = writes[target]
     aimed = [strike.model_copy(update={"write": write}) for strike in strikes]
     if write.is_removal:
@@ -143,7 +160,7 @@ def _trial(writes: dict[str, Write], target: str, name: str, strikes: list[Strik
         aimed.insert(
             0, Strike(blow=Blow.KILL_AND_DELAY, point=Point.SENT_UNCOMMITTED, write=copied)
         )
-    return Trial(target, name, write.subject or target, tuple(aimed))
+    return Trial(target, name, write.subject or target, write.story, tuple(aimed))
 
 
 def share_jobs(trials: Iterable[Trial]) -> list[list[Trial]]:
@@ -159,4 +176,5 @@ def share_jobs(trials: Iterable[Trial]) -> list[list[Trial]]:
 
 
 def _may_share(one: Trial, other: Trial) -> bool:
-    return one.subject != other.subject and not (one.restarts_ledger or other.restarts_ledger)
+    is_apart = one.story == other.story and one.subject != other.subject
+    return is_apart and not (one.restarts_ledger or other.restarts_ledger)

@@ -11,8 +11,9 @@ import pytest
 from bot.domain.lifecycles import Cause
 from bot.ledger import dossiers
 from bot.ledger.database import Ledger
-from lab.drill import story
 from lab.drill.processes import clean_environment
+from lab.drill.stories.opening import Opening
+from lab.drill.stories.story import STUCK_AGENT
 from lab.github import StandIn
 from lab.install import app_settings, create_repository, install
 from lab.people import Person
@@ -21,6 +22,7 @@ from lab.people import Person
 class Fleet:
     def __init__(self, github, database_url, directory):
         self.github = github
+        self.story = Opening(github)
         self.ledger = Ledger(database_url)
         self.processes = []
         self.environment = {
@@ -28,7 +30,7 @@ class Fleet:
             **app_settings(github, directory / "key.pem"),
             "DATABASE_URL": database_url,
             "JOBCARD_DATA_DIR": str(directory / "data"),
-            "JOBCARD_AGENT_COMMAND": story.STUCK_AGENT,
+            "JOBCARD_AGENT_COMMAND": STUCK_AGENT,
             "JOBCARD_LAG_SECONDS": "0",
             "PORT": "0",
         }
@@ -69,14 +71,14 @@ class Fleet:
             await asyncio.sleep(0.2)
 
     async def resumed(self):
-        await story.until(self.github, lambda: story.card_text(self.github))
+        await self.story.until(self.story.card)
         return await self.until(lambda dossier: len(dossier.attempts) == 2)
 
 
 @pytest.fixture
 async def fleet(tmp_path, app_key, new_database):
     github = StandIn(tmp_path / "github", private_key_pem=app_key)
-    await install(github, create_repository(tmp_path / "project", story.FILES))
+    await install(github, create_repository(tmp_path / "project", Opening.files))
     async with github.listening():
         fleet = Fleet(github, new_database(), tmp_path)
         yield fleet
@@ -116,4 +118,4 @@ async def test_after_sigterm_work_resumes_without_waiting_for_any_lease(fleet):
     handed_over, successor = dossier.attempts
     assert handed_over.cause is Cause.HANDED_OVER
     assert successor.executor != handed_over.executor
-    assert len(story.own_comments(fleet.github)) == 1
+    assert len(fleet.story.own_comments()) == 1

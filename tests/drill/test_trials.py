@@ -1,7 +1,10 @@
 import pytest
 
 import protocols
+from lab.drill.stories import STORIES
 from lab.drill.trials import WORKER, Blow, Point, list_trials, share_jobs
+from lab.github import StandIn
+from lab.install import REPOSITORY
 
 AROUND_A_WRITE = [
     Point.BEFORE_SENDING,
@@ -43,4 +46,18 @@ def test_trials_that_share_a_job_answer_for_different_things():
     assert any(len(job) > 1 and WORKER in {each.target for each in job} for job in jobs)
     for job in jobs:
         assert len({each.subject for each in job}) == len(job)
+        assert len({each.story for each in job}) == 1
         assert len(job) == 1 or not any(each.restarts_ledger for each in job)
+
+
+@pytest.mark.parametrize("name", STORIES)
+def test_a_story_counts_what_its_trials_answer_for_and_at_first_all_is_missing(
+    name, tmp_path, app_key
+):
+    github = StandIn(tmp_path, private_key_pem=app_key)
+    github.add_memory_repository(REPOSITORY, STORIES[name].files)
+
+    copies = STORIES[name](github).count()
+
+    assert {t.subject for t in list_trials(full=True) if t.story == name} <= {*copies, WORKER}
+    assert not any(each.made or each.showing for each in copies.values())
