@@ -10,6 +10,9 @@ I1:
     - live_work_has_a_next_look
     - accepted_work_is_kept
     - ended_work_stays_ended
+    - repairs_stay_within_the_budget
+    - replays_are_bounded
+    - reruns_are_bounded
   tests:
     - tests/stories/test_main_job.py::test_work_fails_with_nothing_pushed_when_every_attempt_is_rejected
     - tests/stories/test_recovery.py::test_an_issue_that_crashes_its_handler_is_parked_and_stops_nothing_else
@@ -69,18 +72,23 @@ I6:
   invariants:
     - deferring_to_github_is_on_record
     - pushes_only_extend_the_branch
+    - only_merged_branches_are_deleted
   tests:
     - tests/stories/test_people.py::test_a_closed_pull_request_is_declined_and_not_reopened
-    - tests/stories/test_races_with_people.py::test_a_commit_pushed_just_before_ours_wins
+    - tests/stories/test_races_with_people.py::test_a_commit_pushed_just_before_ours_is_built_on
 
 I7:
   statement: A verdict is about one commit and one input state, and counts for no other.
   identities: [verification_id, artifact_version, input_state_id]
   invariants:
     - verdicts_name_what_their_attempt_made
+    - artifacts_have_the_parents_that_their_inputs_name
     - success_rests_on_passing_verdicts
     - only_accepted_artifacts_are_published
     - pushes_have_their_approval
+    - each_stage_gives_only_its_own_result
+    - no_stage_is_skipped_on_the_way_to_a_push
+    - reviews_and_labels_rest_on_an_answer
   tests:
     - tests/stories/test_checks.py::test_a_green_check_on_another_commit_readies_nothing
     - tests/stories/test_checks.py::test_green_on_the_last_head_does_not_ready_the_next
@@ -92,6 +100,7 @@ I8:
   invariants:
     - only_a_failing_verdict_blames_the_code
     - only_rejections_exhaust_the_budget
+    - only_a_failed_check_starts_a_repair
   tests:
     - tests/stories/test_main_job.py::test_a_broken_verifier_is_not_recorded_as_broken_code
     - tests/stories/test_checks.py::test_a_cancelled_check_is_no_verdict_and_costs_no_attempt
@@ -113,6 +122,7 @@ I10:
     - only_live_attempts_have_a_lease
     - candidates_are_stored
     - a_stored_candidate_is_not_paid_for_twice
+    - finished_stages_are_not_repeated
   tests:
     - tests/stories/test_recovery.py::test_a_stored_candidate_outlives_a_second_death_during_recovery
     - tests/stories/test_lost_ledger.py::test_the_end_is_the_same_without_webhooks_and_without_the_ledger

@@ -1,130 +1,67 @@
-"""One eventful history passes every check, and each check fails when it is corrupted its way."""
+"""Eventful histories pass every check, and each check fails when one is corrupted its way."""
 
-import asyncio
-from dataclasses import replace
+import json
+from dataclasses import asdict, replace
 from pathlib import Path
-from unittest.mock import patch
 
 import pytest
 
 import protocols
-from adapters.github.transport import HttpTransport
+from bot.cli.settings import Settings
+from bot.cli.wiring import make_rules
+from bot.domain.audit.report import compile_report
+from bot.domain.audit.text import as_text
+from bot.domain.audit.unknowns import unobservable_assumptions
+from bot.domain.inputs import Carry
 from bot.domain.invariants import CHECKS, violations
 from bot.domain.invariants.attribution import RULED_REASONS
 from bot.domain.lifecycles import AttemptState, Cause, EffectState, Reason, Verdict
-from bot.ledger import dossiers
-from bot.ledger.database import Ledger
-from bot.ledger.schema import migrate
-from bot.ports import InfrastructureError
-from bot.services.verifier import Verifier
-from lab.github import StandIn
-from lab.stepped import VirtualClock
-from tests.support.world import World
+from bot.domain.stages import FIX_STAGE
+from bot.services.injection import inject_faults
+from tests.support.corruptions import (
+    drop_line,
+    edit,
+    edit_config,
+    edit_line,
+    edit_manifest,
+    edit_request,
+    edit_verdict,
+    line_of,
+    log_again,
+    together,
+    without,
+)
+from tests.support.histories import (
+    ACCEPTED,
+    FIXED,
+    INTERRUPTED,
+    LOST,
+    MENDED,
+    REFRESHED,
+    REJECTED,
+    REPAIRED,
+    REPLAYED,
+    REPRODUCED,
+    SENT_BACK,
+    TRIAGED,
+    mishaps,
+    pipeline,
+    record,
+)
 
-CONFIG = "verify: 'echo got $(cat answer.txt); grep -q 42 answer.txt'\nchecks: {required: [test]}"
-LEARNS = """if grep -q 'got 43' "$JOBCARD_TASK_FILE"; then echo 42; else echo 43; fi > answer.txt"""
 OTHER_COMMIT = "f" * 40
-LOST, REJECTED, INTERRUPTED, ACCEPTED, LIVE = range(5)
 DECLINED, SECOND_ROUND = range(2)
-
-
-async def live_through(world):
-    await world.start(CONFIG, LEARNS)
-    await world.label_issue(world.process.worker, by=world.outsider)
-    await world.process.worker.claim()
-    await world.wait(60, world.process.worker)
-    await world.restart()
-    worker = world.process.worker
-    judge = Verifier.judge
-
-    async def break_on_the_third(verifier, *rest):
-        if verifier._attempt.number == INTERRUPTED + 1:
-            raise InfrastructureError("the disk is full")
-        return await judge(verifier, *rest)
-
-    with patch.object(Verifier, "judge", break_on_the_third):
-        await world.wait(10)
-    world.faults.fail("POST", "*/pulls")
-    await world.say(f"/jobcard approve {(await world.snapshot()).work.detail}")
-    await world.wait(65)
-    await world.report()
-    await world.maintainer.close_pull_request(2)
-    await world.wait(10)
-    world.clock.now += 1
-    await world.maintainer.comment(world.number, "/jobcard retry")
-    await world.settle(worker, world.process.publisher)
-    await worker.claim()
-    async with world.ledger.transaction() as tx:
-        return await dossiers.load(tx, world.key)
+KINDS = ("fix", "triage", "review", "backport:stable")
 
 
 @pytest.fixture(scope="module")
 def history(tmp_path_factory, app_key):
-    root, clock = tmp_path_factory.mktemp("history"), VirtualClock()
-
-    async def record():
-        ledger, transport = Ledger(root / "ledger.db", clock), HttpTransport()
-        await migrate(ledger)
-        github = StandIn(root / "github", clock=clock, private_key_pem=app_key)
-        world = World(root, github, clock, lambda: asyncio.sleep(0, ledger), transport)
-        try:
-            async with github.listening():
-                return await live_through(world)
-        finally:
-            await asyncio.gather(world.close(), transport.close(), ledger.close())
-
-    return asyncio.run(record())
+    return record(mishaps, tmp_path_factory.mktemp("mishaps"), app_key)["fix"]
 
 
-def edit(records, index, **changes):
-    def corrupt(dossier):
-        edited = list(getattr(dossier, records))
-        edited[index] = replace(edited[index], **changes)
-        return replace(dossier, **{records: tuple(edited)})
-
-    return corrupt
-
-
-def edit_request(kind, **changes):
-    def corrupt(dossier):
-        index = [effect.kind for effect in dossier.effects].index(kind)
-        request = replace(dossier.effects[index].request, **changes)
-        return edit("effects", index, request=request)(dossier)
-
-    return corrupt
-
-
-def line_of(dossier, kind, state, detail=""):
-    return next(
-        index
-        for index, logged in enumerate(dossier.log)
-        if (logged.event.kind, logged.event.state) == (kind, state)
-        and logged.event.detail.startswith(detail)
-    )
-
-
-def edit_line(*which, **changes):
-    def corrupt(dossier):
-        index = line_of(dossier, *which)
-        return edit("log", index, event=replace(dossier.log[index].event, **changes))(dossier)
-
-    return corrupt
-
-
-def drop_line(*which):
-    def corrupt(dossier):
-        index = line_of(dossier, *which)
-        return replace(dossier, log=dossier.log[:index] + dossier.log[index + 1 :])
-
-    return corrupt
-
-
-def log_again(*which):
-    return lambda d: replace(d, log=(*d.log, d.log[line_of(d, *which)]))
-
-
-def without(**emptied):
-    return lambda dossier: replace(dossier, **emptied)
+@pytest.fixture(scope="module")
+def kinds(tmp_path_factory, app_key):
+    return record(pipeline, tmp_path_factory.mktemp("pipeline"), app_key)
 
 
 def pay_again(dossier):
@@ -148,6 +85,30 @@ def swap_input_states(dossier):
 def let_an_ended_attempt_hold_the_work(dossier):
     accepted = dossier.attempts[ACCEPTED]
     return edit("works", DECLINED, attempt_id=accepted.attempt_id, epoch=accepted.epoch)(dossier)
+
+
+def add_an_indeterminate_proof(dossier):
+    proof = replace(dossier.verifications[FAILING], verifier="proof", verdict=Verdict.INDETERMINATE)
+    return replace(dossier, verifications=(*dossier.verifications, proof))
+
+
+def replay_twice_more(dossier):
+    for step in "ab":
+        last = dossier.attempts[REPLAYED if step == "a" else -1]
+        manifest = dossier.manifests[last.input_state_id]
+        manifest = manifest.but(carries=Carry(last.artifact_version, manifest.commit))
+        again = replace(last, input_state_id=manifest.input_state_id, artifact_version=step * 40)
+        manifests = {**dossier.manifests, manifest.input_state_id: manifest}
+        dossier = replace(dossier, attempts=(*dossier.attempts, again), manifests=manifests)
+    return dossier
+
+
+def attempt_again(place):
+    return lambda d: replace(d, attempts=(*d.attempts, d.attempts[place]))
+
+
+def forget_second_parents(dossier):
+    return replace(dossier, artifacts=tuple(replace(a, merged=None) for a in dossier.artifacts))
 
 
 # Places among the verdicts. Each of the two candidates has the gate's, then the verifier's.
@@ -210,6 +171,7 @@ CORRUPTIONS = {
         edit("verifications", PASSING, verdict=Verdict.INDETERMINATE),
         edit("verifications", PASSING, artifact_version=OTHER_COMMIT),
         edit("verifications", GATE, verdict=Verdict.FAIL),
+        edit_config("proof", required=True),
     ],
     "only_accepted_artifacts_are_published": [
         edit_request("push", commit=OTHER_COMMIT),
@@ -222,9 +184,13 @@ CORRUPTIONS = {
     "only_a_failing_verdict_blames_the_code": [
         edit("verifications", FAILING, verdict=Verdict.INDETERMINATE),
         edit("attempts", INTERRUPTED, state=AttemptState.FLAWED, cause=Cause.VERIFY_FAILED),
+        edit("attempts", INTERRUPTED, state=AttemptState.FLAWED, cause=Cause.OUTDATED),
+        edit("verifications", FAILING, verifier="proof"),
+        together(add_an_indeterminate_proof, edit_config("proof", required=True)),
     ],
     "only_rejections_exhaust_the_budget": [
-        edit("works", DECLINED, reason=Reason.ATTEMPTS_EXHAUSTED)
+        edit("works", DECLINED, reason=Reason.ATTEMPTS_EXHAUSTED),
+        edit("works", DECLINED, reason=Reason.NO_ANSWER),
     ],
     "queued_work_can_be_claimed": [
         edit("works", SECOND_ROUND, reason=Reason.QUEUED, input_state_id=None)
@@ -248,20 +214,121 @@ CORRUPTIONS = {
         edit_line("effect", "committed", "push", detail="push"),
     ],
 }
+# Of the fix in the history with a pipeline.
+LATER_CORRUPTIONS = {
+    "repairs_stay_within_the_budget": [edit_config("budget", attempts=1)],
+    "replays_are_bounded": [replay_twice_more],
+    "reruns_are_bounded": [edit_request("rerun", attempt=2), edit_config("checks", reruns=0)],
+    "names_equal_their_derivation": [
+        edit_request("branch_deletion", branch="main"),
+        edit("works", 0, kind="triage"),
+        edit("works", 0, kind="backport:stable", branch=""),
+    ],
+    "only_merged_branches_are_deleted": [edit("works", 0, reason=Reason.DECLINED)],
+    "artifacts_have_the_parents_that_their_inputs_name": [
+        forget_second_parents,
+        edit_manifest(REFRESHED, merges=OTHER_COMMIT),
+        edit_manifest(REPAIRED, commit=OTHER_COMMIT),
+    ],
+    "success_rests_on_passing_verdicts": [
+        edit_verdict(FIXED, "proof", verdict=Verdict.INDETERMINATE),
+        edit_verdict(REPRODUCED, "reproduce", verdict=Verdict.FAIL),
+    ],
+    "each_stage_gives_only_its_own_result": [
+        edit("attempts", TRIAGED, artifact_version=OTHER_COMMIT),
+        edit("attempts", TRIAGED, stage="deploy"),
+        edit("attempts", REPRODUCED, cause=Cause.ACCEPTED),
+        edit("attempts", FIXED, cause=Cause.ANSWERED),
+        edit("works", 0, branch=""),
+    ],
+    "no_stage_is_skipped_on_the_way_to_a_push": [
+        edit_manifest(REPLAYED, stages=(replace(FIX_STAGE, name="tidy"), FIX_STAGE))
+    ],
+    "reviews_and_labels_rest_on_an_answer": [
+        edit_request("labels", labels=("bug", "jobcard")),
+        edit_config("triage", labels=()),
+        edit("attempts", TRIAGED, cause=Cause.MALFORMED),
+    ],
+    "only_a_failed_check_starts_a_repair": [edit_line("ci", "failed", state="cancelled")],
+    "finished_stages_are_not_repeated": [
+        attempt_again(TRIAGED),
+        attempt_again(REPAIRED),
+        # The review had used up its one sending back.
+        attempt_again(MENDED),
+        edit("attempts", SENT_BACK, answer={"send_back": False}),
+    ],
+}
 
 
-def test_an_eventful_history_breaks_no_contract(history):
+def failed_checks(dossier):
+    return {each.check for each in violations(dossier)}
+
+
+def test_a_history_of_mishaps_breaks_no_contract(history):
     causes = ["lease_expired", "verify_failed", "infrastructure", "accepted", None]
     assert [attempt.cause for attempt in history.attempts] == causes
     assert [work.reason for work in history.works] == ["declined", "working"]
     assert violations(history) == []
 
 
-@pytest.mark.parametrize("check", CHECKS)
-def test_each_check_fails_on_records_corrupted_in_its_way(history, check):
-    for number, corrupt in enumerate(CORRUPTIONS[check], 1):
-        failed = {each.check for each in violations(corrupt(history))}
-        assert check in failed, f"corruption {number} went unnoticed"
+def test_a_history_of_stages_and_follow_ups_breaks_no_contract(kinds):
+    stages = ["triage", "reproduce", "fix", "review", "fix", "review", "fix", "fix", "fix"]
+    attempts = kinds["fix"].attempts
+    assert [each.stage for each in attempts] == stages
+    assert [each.purpose for each in attempts[REPLAYED:]] == ["task", "repair", "refresh"]
+    assert [kinds[kind].works[-1].reason for kind in KINDS] == ["merged", "done", "done", "checks"]
+    assert [violation for each in kinds.values() for violation in violations(each)] == []
+
+
+def test_each_check_fails_on_records_corrupted_in_its_way(history, kinds):
+    assert {*CORRUPTIONS, *LATER_CORRUPTIONS} == set(CHECKS)
+    unnoticed = [
+        (check, number)
+        for sound, table in ((history, CORRUPTIONS), (kinds["fix"], LATER_CORRUPTIONS))
+        for check, corruptions in table.items()
+        for number, corrupt in enumerate(corruptions, 1)
+        if check not in failed_checks(corrupt(sound))
+    ]
+    assert unnoticed == []
+
+
+def test_a_review_of_a_commit_that_was_not_read_is_noticed(kinds):
+    corrupt = edit_request("review", commit=OTHER_COMMIT)
+    assert failed_checks(corrupt(kinds["review"])) == {"reviews_and_labels_rest_on_an_answer"}
+
+
+def test_a_proof_that_is_not_required_cannot_excuse_a_failing_verify(history):
+    failed = failed_checks(add_an_indeterminate_proof(history))
+    assert "only_a_failing_verdict_blames_the_code" not in failed
+
+
+@pytest.mark.parametrize(
+    ("kind", "repeated", "topics"),
+    [
+        ("fix", "pull_request", {"agents_answer", "meaning_of_a_proof", "body_edited"}),
+        ("triage", "comment", {"agents_answer"}),
+        ("review", "review", {"agents_answer"}),
+        ("backport:stable", "pull_request", {"meaning_of_a_proof"}),
+    ],
+)
+async def test_each_kind_of_work_can_be_audited(kinds, kind, repeated, topics):
+    dossier, rules = kinds[kind], make_rules(Settings.model_construct())
+
+    report = compile_report(dossier, rules, await inject_faults(dossier, rules))
+
+    assert report.fault_injection.held
+    assert report.fault_injection.trials[1].events[0].detail == repeated
+    found = {each.topic for each in report.unobservable_assumptions}
+    assert found & {"agents_answer", "meaning_of_a_proof", "body_edited"} == topics
+    assert json.loads(json.dumps(asdict(report)))["kind"] == kind
+    assert f"({kind})" in as_text(report).splitlines()[0]
+
+
+def test_no_agent_is_asked_about_where_a_change_was_only_carried_over(kinds):
+    fix = kinds["fix"]
+    runs = [each.question for each in unobservable_assumptions(fix) if each.topic == "agent_run"]
+    without_a_run = [each for each in fix.attempts if each.attempt_id not in "".join(runs)]
+    assert without_a_run == [fix.attempts[REPLAYED]]
 
 
 def test_every_contract_has_a_check():

@@ -185,10 +185,12 @@ def _write_to_repeat(dossier: Dossier, rules: Rules) -> tuple[Request, str, str]
     """The write whose duplicate would matter most, with its slot and its work."""
     if not dossier.effects:
         return PostComment(dossier.key.number, ""), CARD_SLOT, dossier.works[0].work_id
-    effect = max(
-        reversed(dossier.effects),
-        key=lambda each: (each.kind == "pull_request", rules.effects[each.kind].gates_work),
-    )
+
+    def harm(effect: Effect) -> tuple[bool, ...]:
+        rule = rules.effects[effect.kind]
+        return effect.kind == "pull_request", rule.gates_work, rule.resend == "converged"
+
+    effect = max(reversed(dossier.effects), key=harm)
     return effect.request, effect.slot, effect.work_id
 
 

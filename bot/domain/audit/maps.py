@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
 from bot.domain.dossier import Dossier, Logged
-from bot.domain.lifecycles import AttemptState, EffectState
+from bot.domain.lifecycles import EffectState
+from bot.domain.policy.attempts import attempts_used
 from bot.domain.rules import Authority, EffectRule
 
 Facts = dict[str, object]
@@ -74,7 +75,11 @@ def identity_map(dossier: Dossier) -> dict[str, list[Facts]]:
         "input_state_id": [
             {
                 "value": stored,
-                **_pick(manifest, "repository_id", "commit", "adopts", "needs_approval"),
+                **_pick(manifest, "repository_id", "purpose", "commit", "needs_approval"),
+                **_pick(manifest, "adopts", "merges", "reviews"),
+                "carries": manifest.carries.source if manifest.carries else None,
+                "stages": " ".join(stage.name for stage in manifest.stages),
+                "context": " ".join(f"{c.full_name}@{c.commit}" for c in manifest.context),
                 "title": manifest.task.title,
             }
             for stored, manifest in dossier.manifests.items()
@@ -84,12 +89,12 @@ def identity_map(dossier: Dossier) -> dict[str, list[Facts]]:
             {
                 "value": attempt.attempt_id,
                 **_pick(attempt, "work_id", "number", "epoch", "agent", "state", "cause"),
-                **_pick(attempt, "input_state_id", "artifact_version"),
+                **_pick(attempt, "stage", "input_state_id", "artifact_version"),
             }
             for attempt in dossier.attempts
         ],
         "artifact_version": [
-            {"value": artifact.commit, **_pick(artifact, "work_id", "tree", "base")}
+            {"value": artifact.commit, **_pick(artifact, "work_id", "tree", "base", "merged")}
             for artifact in dossier.artifacts
         ],
         "verification_id": [
@@ -139,8 +144,7 @@ def authority_map(dossier: Dossier, authority: Authority) -> AuthorityMap:
 
 def _recorded(dossier: Dossier) -> dict[str, str]:
     work = dossier.works[-1]
-    made = [each for each in dossier.attempts_at(work) if each.ask == work.ask]
-    used = sum(each.state is AttemptState.FLAWED for each in made)
+    used = attempts_used(work, dossier.attempts_at(work))
     manifest = dossier.manifests.get(work.input_state_id or "")
     allowed = manifest.config.budget.attempts if manifest else None
     committed = [each.kind for each in dossier.effects if each.state is EffectState.COMMITTED]

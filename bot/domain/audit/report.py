@@ -34,6 +34,7 @@ class FaultInjection:
 @dataclass(frozen=True)
 class Report:
     issue: str
+    kind: str
     audited_at: str
     timeline: list[Line]
     identity_map: dict[str, list[Facts]]
@@ -47,6 +48,7 @@ class Report:
 def compile_report(dossier: Dossier, rules: Rules, trials: Sequence[Trial]) -> Report:
     return Report(
         issue=dossier.name,
+        kind=dossier.key.kind,
         audited_at=maps.moment(dossier.now),
         timeline=maps.timeline(dossier.log),
         identity_map=maps.identity_map(dossier),

@@ -27,7 +27,8 @@ def as_text(report: Report) -> str:
         "Contracts I1-I11": _violations(report),
     }
     parts = ["\n".join([title, *entries]) for title, entries in sections.items()]
-    return "\n\n".join([_entry(f"Audit of {report.issue} at {report.audited_at}", 0), *parts])
+    heading = _entry(f"Audit of {report.issue} ({report.kind}) at {report.audited_at}", 0)
+    return "\n\n".join([heading, *parts])
 
 
 def _entry(text: str, depth: int = 1, label: str = "") -> str:

@@ -6,8 +6,10 @@ from itertools import pairwise
 
 from bot.domain.audit.maps import moment
 from bot.domain.dossier import Dossier
-from bot.domain.evidence import VERIFY
-from bot.domain.lifecycles import AttemptState, EffectState, Reason, Verdict
+from bot.domain.evidence import PROOF, REPRODUCE, VERIFY
+from bot.domain.inputs import Purpose
+from bot.domain.lifecycles import AttemptState, Cause, EffectState, Reason, Verdict
+from bot.domain.records import NO_AGENT
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,12 @@ def _of_effects(dossier: Dossier) -> Iterator[Unknown]:
                 "effect_in_flight",
                 f"Did {name} reach GitHub?",
                 f"It has been {effect.state} since {moment(effect.since)}, with no answer.",
+            )
+        if effect.kind == "evidence_edit" and any(e.state == EffectState.SENDING for e in path):
+            yield Unknown(
+                "body_edited",
+                f"Did {name} write over a person's edit of the pull request's body?",
+                "The body is read and then written whole, and GitHub has no compare-and-swap.",
             )
         ends = {b.state for a, b in pairwise(path) if a.state == EffectState.UNKNOWN}
         if EffectState.COMMITTED in ends:
@@ -71,24 +79,32 @@ def _of_attempts(dossier: Dossier) -> Iterator[Unknown]:
                 f"Did {attempt.executor} die during {name}, or is it still running?",
                 "Its lease ran out and it has not written since. A freeze looks like a death.",
             )
-        if attempt.attempt_id in executed and not dossier.manifests[attempt.input_state_id].adopts:
+        is_adoption = dossier.manifests[attempt.input_state_id].adopts
+        if attempt.attempt_id in executed and attempt.agent != NO_AGENT and not is_adoption:
             yield Unknown(
                 "agent_run",
                 f"What did the agent ({attempt.agent}) read and run in {name}?",
-                "The ledger keeps its change and its last words, and not its steps.",
+                "The ledger keeps its result and, for a time, what it printed, and not its steps.",
+            )
+        if attempt.cause is Cause.ANSWERED:
+            yield Unknown(
+                "agents_answer",
+                f"Is the answer of the {attempt.stage} stage, in {name}, right?",
+                "Jobcard checked only its shape.",
             )
 
 
 def _of_evidence(dossier: Dossier) -> Iterator[Unknown]:
+    written = {a.artifact_version for a in dossier.attempts if a.purpose is not Purpose.ADOPT}
     for attempt in dossier.attempts:
         commit, manifest = attempt.artifact_version, dossier.manifests[attempt.input_state_id]
-        if manifest.adopts:
+        if manifest.adopts and manifest.adopts not in written:
             yield Unknown(
                 "adopted_branch",
                 f"Who made {manifest.adopts}, and did it pass the policy gate?",
                 "It was found on the branch. This ledger has no attempt that wrote it.",
             )
-        if attempt.state is AttemptState.SUCCESS and not manifest.config.verify:
+        if attempt.cause is Cause.ACCEPTED and not manifest.config.verify:
             yield Unknown(
                 "no_verify_commands",
                 f"Does {commit} work?",
@@ -99,6 +115,12 @@ def _of_evidence(dossier: Dossier) -> Iterator[Unknown]:
             topic, question, because = _AFTER_A_VERDICT[each.verdict]
             yield Unknown(
                 topic, question.format(each.artifact_version), f"{because}: {each.summary}."
+            )
+        elif each.verifier in (PROOF, REPRODUCE) and each.verdict is Verdict.PASS:
+            yield Unknown(
+                "meaning_of_a_proof",
+                f"Does the test in {each.artifact_version} fail for the reason in the issue?",
+                "Jobcard saw it fail without the fix, and does not judge what it tests.",
             )
 
 
@@ -140,7 +162,7 @@ def _of_rounds(dossier: Dossier) -> Iterator[Unknown]:
         yield Unknown(
             "ci_results",
             "What did the repository's CI run, and has it been run again since?",
-            "Check runs are read from GitHub on each look. The ledger keeps only what followed.",
+            "Check runs are read from GitHub on each look. The ledger keeps only the verdict.",
         )
 
 

@@ -7,7 +7,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from bot.domain.dossier import Dossier
-from bot.domain.invariants import attribution, effects, evidence, ownership, work
+from bot.domain.invariants import (
+    attribution,
+    effects,
+    evidence,
+    follow_ups,
+    ownership,
+    stages,
+    work,
+)
 
 Finder = Callable[[Dossier], Iterator[str]]
 
@@ -33,6 +41,9 @@ _BY_CONTRACT: dict[str, tuple[Finder, ...]] = {
         work.live_work_has_a_next_look,
         work.accepted_work_is_kept,
         work.ended_work_stays_ended,
+        follow_ups.repairs_stay_within_the_budget,
+        follow_ups.replays_are_bounded,
+        follow_ups.reruns_are_bounded,
     ),
     "I2": (
         ownership.epochs_never_fall,
@@ -60,16 +71,22 @@ _BY_CONTRACT: dict[str, tuple[Finder, ...]] = {
     "I6": (
         attribution.deferring_to_github_is_on_record,
         effects.pushes_only_extend_the_branch,
+        effects.only_merged_branches_are_deleted,
     ),
     "I7": (
         evidence.verdicts_name_what_their_attempt_made,
+        evidence.artifacts_have_the_parents_that_their_inputs_name,
         evidence.success_rests_on_passing_verdicts,
         evidence.only_accepted_artifacts_are_published,
         evidence.pushes_have_their_approval,
+        stages.each_stage_gives_only_its_own_result,
+        stages.no_stage_is_skipped_on_the_way_to_a_push,
+        stages.reviews_and_labels_rest_on_an_answer,
     ),
     "I8": (
         evidence.only_a_failing_verdict_blames_the_code,
         evidence.only_rejections_exhaust_the_budget,
+        follow_ups.only_a_failed_check_starts_a_repair,
     ),
     "I9": (
         work.queued_work_can_be_claimed,
@@ -79,6 +96,7 @@ _BY_CONTRACT: dict[str, tuple[Finder, ...]] = {
         ownership.only_live_attempts_have_a_lease,
         evidence.candidates_are_stored,
         evidence.a_stored_candidate_is_not_paid_for_twice,
+        stages.finished_stages_are_not_repeated,
     ),
     "I11": (
         attribution.records_match_the_log,

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from bot.domain import identities
+from bot.domain import identities, kinds
 from bot.domain.dossier import Dossier
+from bot.domain.effects import DeleteBranch, OpenPullRequest, Push
 from bot.domain.lifecycles import EffectState, Reason
 from bot.domain.policy.plan import SCHEDULER
-from bot.domain.records import Event
+from bot.domain.records import Event, Work
 
 # The reasons that `authority.yaml` gives, which only what GitHub shows can justify.
 RULED_REASONS = frozenset(
@@ -44,10 +45,23 @@ def _reason(moved: Event) -> str:
     return moved.detail.partition(":")[0]
 
 
+def _branch_of(work: Work, number: int) -> str:
+    # A fix has no branch when it was asked for on a pull request.
+    has_none = (
+        not work.branch if work.kind == kinds.FIX else not kinds.opens_pull_request(work.kind)
+    )
+    return "" if has_none else identities.branch_name(work.work_id, number)
+
+
 def names_equal_their_derivation(dossier: Dossier) -> Iterator[str]:
     number = dossier.key.number
     pairs = [
-        *((w.branch, identities.branch_name(w.work_id, number)) for w in dossier.works),
+        *((w.branch, _branch_of(w, number)) for w in dossier.works),
+        *(
+            (e.request.branch, identities.branch_name(e.work_id, number))
+            for e in dossier.effects
+            if isinstance(e.request, Push | OpenPullRequest | DeleteBranch)
+        ),
         *((stored, manifest.input_state_id) for stored, manifest in dossier.manifests.items()),
         *(
             (a.attempt_id, identities.attempt_id(a.work_id, a.number, a.executor))
@@ -61,7 +75,7 @@ def names_equal_their_derivation(dossier: Dossier) -> Iterator[str]:
     ]
     for stored, derived in pairs:
         if stored != derived:
-            yield f"{stored} is stored where its record gives {derived}"
+            yield f"{stored or 'nothing'} is stored where its record gives {derived or 'nothing'}"
 
 
 def deferring_to_github_is_on_record(dossier: Dossier) -> Iterator[str]:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from bot.domain.dossier import Dossier
 from bot.domain.effects import (
     CHECK_NAME,
+    DeleteBranch,
     Effect,
     MarkReady,
     OpenPullRequest,
@@ -14,7 +15,7 @@ from bot.domain.effects import (
     Request,
 )
 from bot.domain.invariants.work import ENDED
-from bot.domain.lifecycles import EffectState
+from bot.domain.lifecycles import EffectState, Reason
 from bot.domain.policy.scene import CARD_SLOT
 from bot.domain.records import Event
 from bot.domain.sending import NOT_FOUND
@@ -74,7 +75,7 @@ def doubt_ends_only_by_a_look_up(dossier: Dossier) -> Iterator[str]:
 
 def committed_effects_are_not_repeated(dossier: Dossier) -> Iterator[str]:
     for effect, path in dossier.effect_events():
-        # The card is edited over and over, and posted anew when a person asks for it back.
+        # The card and the evidence are edited over and over, and a person can ask for a new card.
         if effect.slot != CARD_SLOT and any(e.state == EffectState.COMMITTED for e in path[:-1]):
             yield f"{_named(effect)} was committed, and then taken up again"
 
@@ -109,3 +110,10 @@ def pushes_only_extend_the_branch(dossier: Dossier) -> Iterator[str]:
             artifact = dossier.artifact(effect.work_id, push.commit)
             if artifact is None or artifact.base != push.expected:
                 yield f"the push of {push.commit} replaces {push.expected} and is not built on it"
+
+
+def only_merged_branches_are_deleted(dossier: Dossier) -> Iterator[str]:
+    merged = {work.work_id for work in dossier.works if work.reason is Reason.MERGED}
+    for effect in dossier.effects:
+        if isinstance(effect.request, DeleteBranch) and effect.work_id not in merged:
+            yield f"{effect.request.branch} was to be deleted, and its work is not merged"

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from bot.domain.dossier import Dossier
 from bot.domain.effects import MarkReady, PostCheck, Push
-from bot.domain.evidence import POLICY, VERIFY
+from bot.domain.evidence import POLICY, PROOF, REPRODUCE, VERIFY
+from bot.domain.inputs import Manifest
 from bot.domain.invariants.effects import publications
 from bot.domain.lifecycles import AttemptState, Cause, EffectState, Reason, Verdict
 from bot.domain.records import Attempt, Verification
@@ -21,19 +22,36 @@ def verdicts_name_what_their_attempt_made(dossier: Dossier) -> Iterator[str]:
                 yield f"verification {each.verification_id} is not of what its attempt made"
 
 
+def artifacts_have_the_parents_that_their_inputs_name(dossier: Dossier) -> Iterator[str]:
+    for attempt in dossier.attempts:
+        manifest = dossier.manifests[attempt.input_state_id]
+        artifact = dossier.artifact(attempt.work_id, attempt.artifact_version or "")
+        if artifact is None or manifest.adopts:
+            continue
+        parents, named = (artifact.base, artifact.merged), (manifest.commit, manifest.merges)
+        if parents != named:
+            yield f"{artifact.commit} is built on {_both(parents)}, and not on {_both(named)}"
+
+
+def _both(parents: tuple[str, str | None]) -> str:
+    return " and ".join(filter(None, parents))
+
+
+def _must_pass(cause: Cause | None, manifest: Manifest) -> list[str]:
+    if cause is Cause.REPRODUCED:
+        return [POLICY, REPRODUCE]
+    config = manifest.config
+    needs = {POLICY: not manifest.adopts, VERIFY: config.verify, PROOF: config.proof.required}
+    return [name for name, is_needed in needs.items() if is_needed and cause is Cause.ACCEPTED]
+
+
 def success_rests_on_passing_verdicts(dossier: Dossier) -> Iterator[str]:
     # An attempt that resumes a candidate inherits the gate's verdict on it.
     latest: dict[tuple[str, str | None, str], Verdict] = {}
     for attempt in dossier.attempts:
         latest |= {(e.verifier, *_subject(e)): e.verdict for e in dossier.verdicts_of(attempt)}
-        if attempt.cause is not Cause.ACCEPTED:
-            continue
-        manifest = dossier.manifests[attempt.input_state_id]
-        for verifier, is_needed in (
-            (POLICY, not manifest.adopts),
-            (VERIFY, manifest.config.verify),
-        ):
-            if is_needed and latest.get((verifier, *_subject(attempt))) is not Verdict.PASS:
+        for verifier in _must_pass(attempt.cause, dossier.manifests[attempt.input_state_id]):
+            if latest.get((verifier, *_subject(attempt))) is not Verdict.PASS:
                 yield f"attempt {attempt.attempt_id} succeeded with no pass from {verifier}"
 
 
@@ -48,7 +66,7 @@ def only_accepted_artifacts_are_published(dossier: Dossier) -> Iterator[str]:
         if event.state != EffectState.SENDING:
             inputs[event.work_id] = event.input_state_id
         if effect is None:
-            if event.detail == Cause.ACCEPTED:
+            if (event.kind, event.detail) == ("attempt", Cause.ACCEPTED):
                 accepted[event.work_id, event.input_state_id] = commits.get(event.attempt_id)
             continue
         commit, request = accepted.get((effect.work_id, inputs.get(effect.work_id))), effect.request
@@ -71,10 +89,18 @@ def pushes_have_their_approval(dossier: Dossier) -> Iterator[str]:
 
 def only_a_failing_verdict_blames_the_code(dossier: Dossier) -> Iterator[str]:
     for attempt in dossier.attempts:
-        verdicts = {each.verdict for each in dossier.verdicts_of(attempt)}
+        # A proof that is not required only informs, whichever way it goes.
+        needs_proof = dossier.manifests[attempt.input_state_id].config.proof.required
+        verdicts = {
+            each.verdict
+            for each in dossier.verdicts_of(attempt)
+            if needs_proof or each.verifier != PROOF
+        }
         if attempt.state is AttemptState.FLAWED and Verdict.INDETERMINATE in verdicts:
             yield f"attempt {attempt.attempt_id} is flawed on an indeterminate verdict"
-        elif attempt.cause is Cause.VERIFY_FAILED and Verdict.FAIL not in verdicts:
+        elif (
+            attempt.cause in (Cause.VERIFY_FAILED, Cause.OUTDATED) and Verdict.FAIL not in verdicts
+        ):
             yield f"attempt {attempt.attempt_id} failed verification with no failing verdict"
 
 
@@ -82,7 +108,8 @@ def only_rejections_exhaust_the_budget(dossier: Dossier) -> Iterator[str]:
     for work in dossier.works:
         # A round that was recalled from its card has no attempts on record.
         for last in dossier.attempts_at(work)[-1:]:
-            if work.reason is Reason.ATTEMPTS_EXHAUSTED and last.state is not AttemptState.FLAWED:
+            is_exhausted = work.reason in (Reason.ATTEMPTS_EXHAUSTED, Reason.NO_ANSWER)
+            if is_exhausted and last.state is not AttemptState.FLAWED:
                 yield f"round {work.round} ran out of attempts on one that is {last.state}"
 
 
@@ -110,4 +137,4 @@ def a_stored_candidate_is_not_paid_for_twice(dossier: Dossier) -> Iterator[str]:
 
 def _was_interrupted(attempt: Attempt) -> bool:
     is_replaced = attempt.state in (AttemptState.LOST, AttemptState.SUPERSEDED)
-    return is_replaced or attempt.cause is Cause.INFRASTRUCTURE
+    return is_replaced or attempt.cause in (Cause.INFRASTRUCTURE, Cause.THROTTLED)
