@@ -52,7 +52,8 @@ async def test_pages_miss_and_repeat_nothing_and_the_queue_shows_place_and_age(s
         return items
 
     queue, ended = await walk("queue"), await walk("ended")
-    assert [each["place"] for each in queue] == [1, 2, 3, 5, 6, None]
+    # Repositories take turns, so the neighbour's one task is second.
+    assert [each["place"] for each in queue] == [1, 3, 4, 5, 6, None]
     assert [each["age_seconds"] for each in ended] == [5, 90, 300, 300, 7200]
     assert len({each["work_id"] for each in queue + ended}) == 11
     assert "Task 4 demo/project#4 · fix number 1 in line Queued 2h" in maintainer.page.text

@@ -142,6 +142,7 @@ async def add_work(tx, repository_id, number, reason=Reason.QUEUED, title="A tas
     key = IssueKey(repository_id, number, fields.get("kind", "fix"))
     manifest = Manifest(repository_id, "0" * 40, Task(title, "", False), Config())
     fields = {"kind": "fix", "round": 1, "since": tx.now, **fields}
+    fields.setdefault("rank", fields["since"])
     work_id = identities.work_id("host", repository_id, number, key.kind, fields["round"])
     work = Work(
         work_id=work_id,
