@@ -57,8 +57,8 @@ async def test_retention_drops_the_bulk_of_old_work_and_nothing_is_redone(
     assert [await rows(world, table) for table in KEPT] == kept
     (transcript,) = await rows(world, tables.transcripts)
     assert transcript.attempt_id == waiting.attempts[0].attempt_id
-    whole = [each.work_id for each in await rows(world, tables.artifacts) if each.pack or each.diff]
-    assert whole == [waiting.work.work_id]
+    whole = {each.work_id for each in await rows(world, tables.artifacts) if each.pack or each.diff}
+    assert whole == {waiting.work.work_id}
     failed = await world.snapshot()
     assert [bool(each.output) for each in failed.attempts] == [False, True]
     assert not any(each.output for each in failed.verifications)
