@@ -6,6 +6,7 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from bot.domain import kinds
 from bot.domain.commands import parse_command
+from bot.domain.effects import CHECK_NAME
 from bot.domain.hints import (
     CommitHint,
     Hint,
@@ -19,6 +20,8 @@ from bot.domain.records import Installed
 
 _Id = Annotated[int, Field(ge=0, lt=2**63)]
 _Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
+# Jobcard looks again after each of its own writes, so the news of them is not needed.
+_OWN_ACTIONS = ("opened", "edited", "ready_for_review")
 
 
 class MalformedError(Exception):
@@ -61,6 +64,8 @@ class _PullRequest(BaseModel):
 
 class _Check(BaseModel):
     head_sha: _Commit
+    # A suite has none.
+    name: str | None = None
 
 
 class _Event(BaseModel):
@@ -79,6 +84,7 @@ class _RepositoryEvent(_Event):
     action: str = ""
     installation: _Installation | None = None
     repository: _Repository
+    sender: _Account = _Account()
 
     def issue_hint(
         self, number: int | None, *, may_start_work: bool = False, kind: str = kinds.FIX
@@ -123,19 +129,21 @@ class _PullRequestEvent(_RepositoryEvent):
         if self.action == "labeled":
             return self.issue_hint(number, may_start_work=True)
         if ours := issue_of_branch(self.pull_request.head.ref):
-            return self.issue_hint(ours)
+            is_echo = self.sender.type == "Bot" and self.action in _OWN_ACTIONS
+            return None if is_echo else self.issue_hint(ours)
         has_new_head = self.action in ("opened", "reopened", "synchronize")
         return self.issue_hint(number, may_start_work=has_new_head, kind=kinds.CONFIG)
 
 
 class _CheckEvent(_RepositoryEvent):
     check: _Check = Field(validation_alias=AliasChoices("check_run", "check_suite", "workflow_run"))
-    sender: _Account = _Account()
 
     def hint(self) -> Hint | None:
         # GitHub sends this action only to the App whose check it is.
         if self.action == "rerequested":
             return RecheckHint(self.repository.id, self.check.head_sha, self.sender.login)
+        if self.check.name in (None, CHECK_NAME):
+            return None  # It says nothing that its runs do not, or is Jobcard's own.
         # By commit: the payload's own list of pull requests is unreliable.
         return CommitHint(self.repository.id, self.check.head_sha)
 
