@@ -77,7 +77,9 @@ async def test_an_audit_follows_merged_work_from_its_label_and_changes_nothing(w
     assert "pull_request_merged" in on_pull_requests["rulings"][0]
     (opening,) = report["effect_contract"]["pull_request"]["effects"]
     assert (opening["sends"], opening["doubts"], opening["remote_id"]) == (1, 0, 2)
-    assert topics(report) == {"agent_run", "meaning_of_a_pass", "ci_results", *ALWAYS_OPEN}
+    assert topics(report) == {"agent_run", "meaning_of_a_pass", "ci_results", "body_edited"} | {
+        *ALWAYS_OPEN
+    }
 
     late, lost = report["fault_injection"]["trials"]
     assert logged(late) == [("refusal", "replaced_attempt")]

@@ -144,6 +144,7 @@ async def test_a_runner_that_breaks_down_is_run_again_and_never_repaired(
     await world.maintainer.rerun_failed_jobs(run)
     await world.finish(run)
     assert await world.standing() == ("waiting", "review")
+    assert "| passed |" in await world.body(), "no test failed, so it is no flake"
 
 
 async def test_a_run_that_awaits_approval_or_was_cancelled_is_left_to_people(world):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.ledger import issues
 from lab.install import REPOSITORY
 
 
@@ -189,6 +190,17 @@ async def test_work_pauses_while_the_repository_is_out_of_reach(world, away, bac
     await world.wait(130)
     assert "Ready for review" in await world.card()
     assert len(world.tasks) == 1
+
+
+async def test_the_operator_can_stop_work_that_github_no_longer_shows(world):
+    world.acts.remove_installation(REPOSITORY)
+    await world.wait(130)
+    assert await world.standing() == ("blocked", "no_access")
+
+    async with world.ledger.transaction() as tx:
+        await issues.give_order(tx, world.key, "stop")
+    await world.wait(130)
+    assert await world.standing() == ("cancelled", "stopped")
 
 
 async def test_an_issue_moved_out_of_the_apps_sight_ends_its_work_after_a_while(world):

@@ -32,18 +32,29 @@ def read_results(scene: Scene, manifest: Manifest, commit: str) -> list[Check]:
         commit, scene.seen.checks(commit), runs, required_checks(scene, manifest)
     )
     read = [c for c in results if c.outcome is Outcome.FAILED and c.is_job][:_FAILURES_READ]
+    flaky = [c for c in results if c.outcome is Outcome.FLAKY and c.is_job][:_FAILURES_READ]
     traced = []
     for check in results:
-        if (
-            check in read
-            and check.check_run
-            and is_runner_trouble(scene.seen.annotations(check.check_run))
-        ):
+        if check in read and _lost_its_runner(scene, check):
             check = replace(check, outcome=Outcome.INFRASTRUCTURE)
         elif check.outcome is Outcome.FAILED and _fails_on_base(scene, check):
             check = replace(check, outcome=Outcome.FAILING_ON_BASE)
+        elif check in flaky and _only_lost_its_runner(scene, check):
+            check = replace(check, outcome=Outcome.PASSED)
         traced.append(check)
     return traced
+
+
+def _lost_its_runner(scene: Scene, job: Check) -> bool:
+    return job.check_run is not None and is_runner_trouble(scene.seen.annotations(job.check_run))
+
+
+def _only_lost_its_runner(scene: Scene, job: Check) -> bool:
+    return all(
+        _lost_its_runner(scene, earlier)
+        for earlier in scene.seen.checks(job.commit)
+        if (earlier.name, earlier.suite, earlier.outcome) == (job.name, job.suite, Outcome.FAILED)
+    )
 
 
 def _fails_on_base(scene: Scene, check: Check) -> bool:
