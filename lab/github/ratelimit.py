@@ -11,6 +11,8 @@ from lab.github.world import World
 
 _HOUR = 3600
 _CREATIONS_PER_SECONDS = ((80, 60), (500, _HOUR))
+_POINTS_PER_MINUTE = 900
+_WRITE_POINTS = 5
 
 
 class QuotaSpent(ApiError):
@@ -40,6 +42,10 @@ class RateLimits:
         self._world = world
         self._quotas: dict[tuple[object, str], Quota] = {}
         self._creations: defaultdict[int, deque[float]] = defaultdict(lambda: deque(maxlen=500))
+        # When each point was spent.
+        self._points: defaultdict[int, deque[float]] = defaultdict(
+            lambda: deque(maxlen=_POINTS_PER_MINUTE)
+        )
 
     def quota(self, caller: Caller, resource: str) -> Quota:
         limit, now = 5000 if caller.account else 60, self._world.now()
@@ -62,7 +68,8 @@ class RateLimits:
             raise QuotaSpent(forced.status if forced else 403, message)
         throttle = self._active(caller, faults.secondary)
         if throttle is None and faults.quotas_are_enforced and quota.resource == "core":
-            throttle = self._count_creation(installation_id, request.method)
+            throttle = self._count_points(installation_id, request.method)
+            throttle = throttle or self._count_creation(installation_id, request.method)
         if throttle:
             wait = str(math.ceil(throttle.until - self._world.now()))
             raise ApiError(
@@ -76,6 +83,16 @@ class RateLimits:
         return (
             throttle if caller.token and throttle and self._world.now() < throttle.until else None
         )
+
+    def _count_points(self, installation_id: int, method: str) -> Throttle | None:
+        """All REST endpoints share the points, and a 304 costs one: the stricter reading."""
+        cost = 1 if method in ("GET", "HEAD", "OPTIONS") else _WRITE_POINTS
+        times, now = self._points[installation_id], self._world.now()
+        too_many = _POINTS_PER_MINUTE - cost + 1
+        if len(times) >= too_many and times[-too_many] + 60 > now:
+            return Throttle(times[-too_many] + 60, 403)
+        times.extend([now] * cost)
+        return None
 
     def _count_creation(self, installation_id: int, method: str) -> Throttle | None:
         edits_count = self._world.behaviours.edits_count_as_creations

@@ -172,6 +172,18 @@ async def test_eighty_creations_a_minute_is_the_limit(github, bot, issue, edits_
     assert await status_of(bot, "PATCH", f"issues/{issue}", {"title": "New"}) == status
 
 
+async def test_nine_hundred_points_a_minute_is_the_limit(github, clock, bot, issue):
+    github.faults.enforce_quotas()
+    for _ in range(179):
+        await bot.edit_issue(issue, title="New")
+    assert await status_of(bot, "GET", f"issues/{issue}") == 200
+
+    assert await status_of(bot, "PATCH", f"issues/{issue}", {"title": "Newer"}) == 403
+    assert [await status_of(bot, "GET", "labels") for _ in range(5)] == [200] * 4 + [403]
+    clock.now += 60
+    assert await status_of(bot, "GET", "labels") == 200
+
+
 async def test_a_direct_push_meets_the_same_faults(github, clock, bot):
     repository = github.repository(REPO)
     commit = github.create_commit(REPO, repository.tip("main"), {"a.txt": "a"}, "Fix")
