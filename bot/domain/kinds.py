@@ -13,12 +13,13 @@ REVIEW_LABEL = "jobcard:review"
 BACKPORT_LABEL = "jobcard:backport:"
 
 _BACKPORT = "backport:"
+_READ = "read:"
 _BRANCH = re.compile(r"(?!.*(\.\.|//|/$))\w[\w./+-]{0,199}")
 
 
 def of_reading(label: str) -> str:
     """For a pipeline that makes no pull request."""
-    return TRIAGE if label.casefold() == TRIAGE_LABEL else f"read:{label.casefold()}"
+    return TRIAGE if label.casefold() == TRIAGE_LABEL else _READ + label.casefold()
 
 
 def of_backport(target: str) -> str | None:
@@ -33,6 +34,11 @@ def of_pull_request_label(label: str) -> str | None:
 
 def backport_target(kind: str) -> str | None:
     return kind.removeprefix(_BACKPORT) if kind.startswith(_BACKPORT) else None
+
+
+def name_of(kind: str) -> str:
+    """The one word by which a command picks it out from other work."""
+    return backport_target(kind) or re.sub(r"[^\w:/+-]+", "-", kind.removeprefix(_READ))
 
 
 def opens_pull_request(kind: str) -> bool:

@@ -56,6 +56,18 @@ class StageSection(Section):
         stage = BUILT_IN.get(name) or Stage(name, "comment")
         return replace(stage, **self.model_dump(exclude_none=True))
 
+    def fault(self, name: str) -> str | None:
+        stage = self.as_stage(name)
+        if name not in BUILT_IN and not (self.does and self.instructions):
+            return "a new stage needs 'does' and 'instructions'"
+        if name in BUILT_IN and stage.does != BUILT_IN[name].does:
+            return "what a built-in stage does cannot change"
+        if stage.may_write and stage.is_read_only:
+            return "it writes nothing, so 'may_write' has no use"
+        if self.send_backs is not None and stage.does != "review":
+            return "only a review has 'send_backs'"
+        return None
+
 
 class Triage(Section):
     # The only ones that triage may apply.
@@ -65,7 +77,7 @@ class Triage(Section):
     per_day: int = Field(default=30, ge=1, le=10_000)
 
 
-def fault_in(pipeline: tuple[Stage, ...]) -> str | None:
+def fault_in(pipeline: tuple[Stage, ...], *, can_test: bool = True) -> str | None:
     """Stages that read the issue come first, then its reproduction, the changes, and reviews."""
     ranks = [_RANKS[stage.does] for stage in pipeline]
     kinds = [stage.does for stage in pipeline]
@@ -77,4 +89,6 @@ def fault_in(pipeline: tuple[Stage, ...]) -> str | None:
         return "the order must be: triage and comments, reproduce, changes, reviews"
     if "review" in kinds and "change" not in kinds:
         return "a review needs a change before it"
+    if "reproduce" in kinds and not can_test:
+        return "to reproduce, Jobcard needs 'verify' or 'proof.command' to run the test with"
     return None

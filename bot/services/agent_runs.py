@@ -45,12 +45,12 @@ class Runner:
     ) -> Report | Ending:
         held, shop, fence = self._held, self._shop, self._fence
         self.notes += workspace.notes
+        hosts, context = held.manifest.config.hosts, await self._context()
         situation = Situation(
             self.course, held.earlier, self.notes, conflicts, diff=diff, evidence=evidence
         )
         task = briefing(held.manifest, held.stage, await self._with_last_rejection(situation))
         meter = LedgerMeter(fence.ledger, held, shop.caps, shop.prices, fence.lease)
-        hosts, context = held.manifest.config.hosts, await self._context()
         agent = shop.agent_for(held.work, held.earlier, held.stage)
         async with live_transcript(fence) as on_output:
             assignment = Assignment(task, shop.agent_limits, meter, hosts, context, on_output)
@@ -93,6 +93,7 @@ class Runner:
             # Either may have changed its visibility since the input state was frozen.
             is_secret = (await view.repository()).is_private
             if is_secret and not (await self._host.view(installed).repository()).is_private:
+                self.notes.append(f"/context/{pinned.full_name} was left out: it may not be used.")
                 continue
             remote = await view.remote(may_push=False)
             checkouts.append(ContextCheckout(pinned.full_name, remote, pinned.commit))

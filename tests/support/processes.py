@@ -24,7 +24,7 @@ async def jobcard(*arguments, **settings):
 
 
 @asynccontextmanager
-async def started(ready, *arguments, **settings):
+async def started(ready, *arguments, exit_code=0, **settings):
     """Runs from when it prints `ready` to the end of the block, and must then stop cleanly."""
     process = await asyncio.create_subprocess_exec(
         *JOBCARD,
@@ -34,7 +34,7 @@ async def started(ready, *arguments, **settings):
         stderr=asyncio.subprocess.STDOUT,
         limit=2**24,
     )
-    async with watched(process, ready):
+    async with watched(process, ready, exit_code):
         yield process
 
 

@@ -29,11 +29,19 @@ def _is_reviewed(plan: Plan, scene: Scene, commit: str) -> bool:
     return posting is not None and posting.state is EffectState.COMMITTED
 
 
+def _is_still_asked_for(scene: Scene) -> bool:
+    """A triager can put the label back, but cannot have the agent paid."""
+    if kinds.REVIEW_LABEL not in scene.issue.labels:
+        return False
+    labellings = [act for act in scene.timeline if act.names_label(kinds.REVIEW_LABEL)]
+    return bool(labellings) and scene.is_by_writer(labellings[-1])
+
+
 def review_a_new_head(plan: Plan, scene: Scene) -> None:
     work = plan.work
     if work.reason is not Reason.DONE or work.round >= MAX_ROUNDS:
         return
-    head = _head(plan, scene) if kinds.REVIEW_LABEL in scene.issue.labels else None
+    head = _head(plan, scene) if _is_still_asked_for(scene) else None
     if head and not _is_reviewed(plan, scene, head):
         start_round(plan, scene, f"head-{work.round}-{head[:12]}", work.asked_by)
 

@@ -59,6 +59,9 @@ def backport_inputs(plan: Plan, scene: Scene, config: Config, base: str) -> Mani
     if change is None:
         plan.look_again(plan.now + plan.rules.lag_seconds)
         raise NotReadyError(Reason.AWAITING_MERGE)
+    if not plan.work.head and scene.seen.contains(base, change.source):
+        # Later edits there would look like conflicts, and the agent would undo them.
+        raise NotReadyError(Reason.ALREADY_THERE)
     title = f"[{scene.target}] {without_invisible(scene.issue.title)}"
     said = [act for act in scene.acts if act.kind == "commented" and scene.is_by_writer(act)]
     guidance = [as_shown(act.text) for act in said if act.key == plan.work.ask]

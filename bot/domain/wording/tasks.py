@@ -14,7 +14,8 @@ TASKS: dict[Does, str] = {
     "triage": "Triage the issue below. The project is in the current directory.",
     "review": (
         "Review the change below for faults, risks and what it leaves undone. "
-        "The current directory holds the project with the change made."
+        "The current directory holds the project with the change made. "
+        "A diff that ends in … was cut short: say so in your summary."
     ),
     "comment": "Read the issue below. The project is in the current directory.",
 }
