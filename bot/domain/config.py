@@ -81,10 +81,8 @@ class Config(Section):
     @model_validator(mode="after")
     def _check_stages(self) -> Self:
         for name, section in self.stages.items():
-            if name not in BUILT_IN and not (section.does and section.instructions):
-                raise ConfigError("a new stage needs 'does' and 'instructions'", "stages", name)
-            if name in BUILT_IN and section.does not in (None, BUILT_IN[name].does):
-                raise ConfigError("what a built-in stage does cannot change", "stages", name)
+            if fault := section.fault(name):
+                raise ConfigError(fault, "stages", name)
         known = {**BUILT_IN, **self.stages}
         for label, names in self.pipelines.items():
             if unknown := [name for name in names if name not in known]:
@@ -92,7 +90,8 @@ class Config(Section):
                 raise ConfigError(problem, "pipelines", label)
             if kinds.of_pull_request_label(label):
                 raise ConfigError("that label is for pull requests", "pipelines", label)
-            if fault := fault_in(tuple(map(self.stage, names))):
+            can_test = bool(self.verify or self.proof.command)
+            if fault := fault_in(tuple(map(self.stage, names)), can_test=can_test):
                 raise ConfigError(fault, "pipelines", label)
         for label in self.triage.labels:
             if self.pipeline(label) or kinds.of_pull_request_label(label):

@@ -54,6 +54,9 @@ async def follow(tx: Transaction, hints: Iterable[Hint]) -> None:
             keys += behind
             if isinstance(hint, RecheckHint):
                 rechecks += [(key, hint) for key in behind]
+            if isinstance(hint, PullRequestHint):
+                # Jobcard's own pull request can have a review and backports.
+                threads.add((hint.repository_id, hint.number))
     keys += await _other_work_on(tx, threads)
     await repositories.remember(tx, installed)
     await issues.wake(tx, keys)

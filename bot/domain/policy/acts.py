@@ -1,7 +1,7 @@
 """What people did since the last look, applied once each and in order."""
 
 from bot.domain.commands import Command, names_commit
-from bot.domain.effects import PostComment, React
+from bot.domain.effects import Effect, PostComment, React
 from bot.domain.lifecycles import Reason, WorkState
 from bot.domain.markers import marked
 from bot.domain.observations import Act
@@ -91,14 +91,7 @@ def _on_close(plan: Plan, scene: Scene, act: Act) -> bool:
 def _on_command(
     plan: Plan, scene: Scene, act: Act, command: Command, is_open: bool
 ) -> list[tuple[Act, str | None]]:
-    # Of several backports, an approval is for the one whose commit it names.
-    is_among_backports = command.name == "approve" and scene.target and act.thread == plan.number
-    commit = plan.attempt.artifact_version if plan.latest and plan.attempt else None
-    if not (
-        names_commit(command.argument, commit)
-        if is_among_backports
-        else is_addressed_here(scene, act)
-    ):
+    if not is_addressed_here(scene, act):
         plan.decision.handled[act.key] = "for other work"
         return []
     if scene.own_comment(act.key):
@@ -109,7 +102,7 @@ def _on_command(
     if command.name == "status":
         outcome, answer = "answered", None
     elif command.name == "help":
-        outcome, answer = "answered", replies.help_text(scene.label)
+        outcome, answer = "answered", replies.help_text(scene.config.label)
     elif answer := _carry_out(plan, scene, act, command, is_open):
         outcome = "refused"
     else:
@@ -147,11 +140,16 @@ def _answers_the_agent(plan: Plan, scene: Scene, act: Act) -> bool:
     ) or scene.is_by_writer(act)
 
 
+def _is_a_reply(effect: Effect) -> bool:
+    """Not the card, nor a question to the reporter."""
+    return effect.kind == "comment" and effect.slot.startswith("comment-")
+
+
 def answer_commands(plan: Plan, scene: Scene, to_answer: list[tuple[Act, str | None]]) -> None:
     """Runs once the work has moved, so that a status is the present one."""
     for act, text in to_answer:
-        sent = sum(each.kind == "comment" for each in plan.effects.values())
-        if sent > MAX_REPLIES_TO_OUTSIDERS and not scene.is_by_writer(act):
+        sent = sum(_is_a_reply(each) for each in plan.effects.values())
+        if sent >= MAX_REPLIES_TO_OUTSIDERS and not scene.is_by_writer(act):
             continue
         if text is None:
             text = card.status_line(plan) if plan.latest else replies.no_work(scene.label)

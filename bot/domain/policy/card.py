@@ -54,12 +54,8 @@ def keep_card(plan: Plan, scene: Scene, is_asked_for: bool) -> None:
         if is_asked_for:
             plan.want(PostComment(plan.number, body), CARD_SLOT, owner=owner, again=True)
         return
-    if (
-        shown
-        and not work.is_live
-        and not plan.attempts
-        and checkpoint_of(shown.text) == _checkpoint(plan)
-    ):
+    told = checkpoint_of(shown.text) if shown and not work.is_live and not plan.attempts else None
+    if told and (told.round, told.reason) == (work.round, work.reason):
         return  # A ledger that was lost knows less about this ending than the card does.
     request = EditComment(comment_id, body)
     showing = _showing(plan, shown.text if shown else "", posting, editing)

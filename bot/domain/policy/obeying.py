@@ -23,7 +23,7 @@ def obey(
     if command.name == "retry":
         return _retry(plan, scene, key, actor) if is_open else replies.ISSUE_IS_CLOSED
     if command.name not in ("stop", "approve", "resolve", "fix", RECHECK):
-        return replies.unknown_command(command.name, scene.label)
+        return replies.unknown_command(command.name, scene.config.label)
     if not plan.is_live:
         return replies.NOTHING_RUNNING
     if command.name == "approve":

@@ -30,7 +30,9 @@ def publish(plan: Plan, scene: Scene, attempt: Attempt) -> None:
         return
     pull_request = scene.pull_request(work.round)
     if pull_request is None:
-        title = pull_requests.title(attempt.title or manifest.task.title)
+        # A backport's title names its target, whatever the agent proposes.
+        proposed = "" if scene.target else attempt.title
+        title = pull_requests.title(proposed or manifest.task.title)
         review = stages.last_review(plan.attempts)
         section = pull_requests.evidence_section(
             commit, evidence, (), cards.spend(card.facts(plan))

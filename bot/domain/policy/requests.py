@@ -12,6 +12,7 @@ from bot.domain.markers import marked
 from bot.domain.observations import Act
 from bot.domain.policy.card import status_line
 from bot.domain.policy.plan import Plan
+from bot.domain.policy.routing import is_addressed_here
 from bot.domain.policy.scene import Scene
 from bot.domain.wording import replies
 from bot.domain.wording.briefing import untrusted
@@ -60,7 +61,7 @@ def _is_fix_command(plan: Plan, scene: Scene, act: Act) -> bool:
     if command is None or command.name != "fix" or not command.argument:
         return False
     was_refused = scene.own_comment(act.key) or plan.effect("comment", act.key, scene.thread_owner)
-    return not was_refused and scene.is_by_writer(act)
+    return not was_refused and scene.is_by_writer(act) and is_addressed_here(scene, act)
 
 
 def _of_review(plan: Plan, scene: Scene, review: Act) -> Iterator[ChangeRequest]:

@@ -152,11 +152,6 @@ class Scene:
     def own_comment(self, slot: str, kind: str = "comment") -> Act | None:
         return next(iter(self.own_comments.get(self.comment_effect_id(slot, kind), ())), None)
 
-    def has_card_of(self, kind: str) -> bool:
-        return (
-            identities.effect_id(self.work_id(1, kind), "comment", CARD_SLOT) in self.own_comments
-        )
-
     @property
     def timeline_trails(self) -> bool:
         """The issue shows a label, or a comment, that its timeline has not caught up with."""

@@ -91,8 +91,9 @@ def title_may_have_changed(scene: Scene) -> bool:
     """An outsider's issue changed in a way that nothing shows yet. It could be a rename."""
     if scene.seen.can_write(scene.issue.author):
         return False
+    created_at = scene.issue.created_at
     # Edits do not count: they can show before a rename that came earlier.
-    return scene.issue.updated_at > max((act.at for act in scene.timeline), default=0)
+    return scene.issue.updated_at > max((act.at for act in scene.timeline), default=created_at)
 
 
 def read_task(scene: Scene, ask: str, label: str, *, takes_answers: bool = False) -> Task | None:

@@ -17,7 +17,7 @@ from bot.domain.records import Attempt, Preview, Work
 from bot.domain.secrets import redact
 from bot.domain.wording import stages
 from bot.domain.wording.pull_requests import evidence_table, folded
-from bot.domain.wording.reasons import WORDING
+from bot.domain.wording.reasons import OF_BACKPORTS, WORDING
 
 # Together these keep the card under GitHub's 65,536 characters.
 DIFF_CHARACTERS = 36_000
@@ -62,17 +62,20 @@ class Facts:
 
 
 def summary(facts: Facts) -> str:
-    wording, fields = WORDING[facts.work.reason], _fields(facts)
+    work, fields = facts.work, _fields(facts)
+    own = OF_BACKPORTS if kinds.backport_target(work.kind) else {}
+    wording = own.get(work.reason) or WORDING[work.reason]
+    action = stages.addressed(wording.action.format_map(fields), work.kind)
     return (
         f"### {wording.icon} {_subject(facts.work)}{wording.headline}\n\n"
         f"{_occasion(facts)}{wording.why.format_map(fields)}\n\n"
-        f"**Next:** {wording.owner} {wording.action.format_map(fields)}"
+        f"**Next:** {wording.owner} {action}"
     )
 
 
 def card(facts: Facts) -> str:
     work = facts.work
-    parts = [summary(facts), *stages.results(facts.attempts)]
+    parts = [summary(facts), *stages.results(facts.attempts, facts.manifest)]
     if work.reason is Reason.APPROVAL and facts.preview:
         named = facts.issue if work.kind == kinds.FIX else f"{facts.issue} --kind {work.kind}"
         parts.append(_diff(facts.preview, named, DIFF_CHARACTERS - sum(map(len, parts[1:]))))

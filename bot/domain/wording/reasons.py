@@ -396,3 +396,11 @@ WORDING = {
         "⏹️", "Superseded", "A later round took its place.", _NOBODY, "needs to act."
     ),
 }
+OF_BACKPORTS = {
+    Reason.TASK_UNAVAILABLE: WORDING[Reason.TASK_UNAVAILABLE]._replace(
+        action="creates it, and Jobcard carries on. To give up, comment `/jobcard stop`."
+    ),
+    Reason.ISSUE_CLOSED: WORDING[Reason.ISSUE_CLOSED]._replace(
+        why="This pull request was closed without being merged."
+    ),
+}

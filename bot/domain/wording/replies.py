@@ -26,7 +26,8 @@ TEXT_IS_GONE = "GitHub no longer has the issue's text as it stood when the label
 def help_text(label: str) -> str:
     return (
         f"Add the {span(label)} label and Jobcard has a coding agent work on the issue, verifies "
-        "the result and opens one pull request. Removing the label cancels.\n\n"
+        "the result and opens one pull request. Removing the label cancels. "
+        "`jobcard:triage` has an issue triaged, and `jobcard:review` a pull request reviewed.\n\n"
         "| Command | What it does | Who |\n|---|---|---|\n"
         "| `/jobcard status` | Says where the work stands | anyone |\n"
         "| `/jobcard help` | Shows this | anyone |\n"
