@@ -20,6 +20,8 @@ _SHORTEST_WAIT_SECONDS = 10
 @dataclass
 class _Unreported:
     reads: int = 0
+    # How many more may go unasked. A write reports the reads so far, but does not renew this.
+    allowance: int = 0
     # Until then, reads go ahead unasked. Or are refused unasked, if `is_barred`.
     until: float = 0
     is_barred: bool = False
@@ -37,8 +39,9 @@ class LedgerGovernor:
     async def admit(self, installation_id: int, weight: Weight) -> None:
         mine = self._unreported.setdefault(installation_id, _Unreported())
         wait = mine.until - self._clock()
-        if weight == "read" and wait > 0 and not mine.is_barred and mine.reads < _READS_PER_REPORT:
+        if weight == "read" and wait > 0 and not mine.is_barred and mine.allowance:
             mine.reads += 1
+            mine.allowance -= 1
             return
         if not (mine.is_barred and wait > 0):
             wait = await self._ask(installation_id, weight, mine)
@@ -62,7 +65,7 @@ class LedgerGovernor:
                 cosmetic = writes * (weight == "cosmetic")
                 await quota.record(tx, installation_id, Sent(tx.now, points, writes, cosmetic))
         if not is_write:
-            mine.is_barred = wait > 0
+            mine.is_barred, mine.allowance = wait > 0, _READS_PER_REPORT
             mine.until = self._clock() + (wait if mine.is_barred else _REPORT_SECONDS)
         return wait
 
