@@ -17,6 +17,7 @@ from bot.web.payloads import hint_of
 from lab.simulation.agenda import ledger_timers, may_have_work
 from lab.simulation.checks.authority import AuthorityChecks
 from lab.simulation.checks.ledger import LedgerChecks
+from lab.simulation.checks.stages import StageChecks
 from lab.simulation.checks.writes import WriteChecks
 from lab.simulation.database import InlineLedger
 from lab.simulation.jobs import Job, current_job
@@ -36,7 +37,7 @@ _HAZARDS = {
 }
 _MISHAPS = {"stall": 3, "freeze": 3, "crash": 2, "sigterm": 1, "race": 4, "ledger_outage": 1}
 # These are sent about once in a history, so chance alone would seldom put an act before them.
-_AMBUSHED = ("push", "pull_request", "ready", "rerun", "branch_deletion")
+_AMBUSHED = ("push", "pull_request", "ready", "rerun", "branch_deletion", "review", "labels")
 
 
 @dataclass
@@ -50,6 +51,7 @@ class Fleet:
         self,
         stage: Stage,
         authority: AuthorityChecks,
+        stages: StageChecks,
         writes: WriteChecks,
         checks: LedgerChecks,
         interfere: Callable[[Job], Awaitable[None]],
@@ -63,7 +65,7 @@ class Fleet:
         self._ambush_chance = stage.random.choice((0, 0.3, 0.7))
         self.network = Network(stage, writes, self._pause)
         self.ledger = InlineLedger(stage.database, stage.clock, self._watch)
-        self._workshop = make_workshop(stage, self.network, self._pause, authority)
+        self._workshop = make_workshop(stage, self.network, self._pause, authority, stages)
         self._running: dict[str, _Running] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._names = count(1)

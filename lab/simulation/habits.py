@@ -45,12 +45,35 @@ THEMED_WHIMS: Mapping[str, Mapping[Act, float]] = {
         Acts.merge: 20,
         Acts.restore_branch: 50,
     },
+    "triage": {
+        **dict.fromkeys((Acts.add_any_label, Acts.answer_as_reporter, Acts.command), 10),
+        **dict.fromkeys(
+            (Acts.remove_triages_label, Acts.relabel, Acts.edit, Acts.ask_for_a_fix), 4
+        ),
+        Acts.label_for_a_fix: 5,
+    },
+    "pipeline": {
+        **dict.fromkeys((Acts.confirm_wrongly, Acts.ci_runs, Acts.push_to_main), 10),
+        **dict.fromkeys((Acts.answer_as_reporter, Acts.retry, Acts.push_to_branch), 6),
+        **dict.fromkeys((Acts.block, Acts.close_blocker, Acts.relabel, Acts.add_any_label), 3),
+    },
+    "backport": {
+        **dict.fromkeys((Acts.ask_for_a_backport, Acts.push_to_main, Acts.merge_proposal), 12),
+        **dict.fromkeys((Acts.push_to_proposal, Acts.command, Acts.review, Acts.relabel), 4),
+        **dict.fromkeys((Acts.ci_fails, Acts.close_pull_request, Acts.push_to_branch), 4),
+    },
+    "proposal": {
+        Acts.push_to_proposal: 20,
+        **dict.fromkeys((Acts.relabel, Acts.command, Acts.edit), 4),
+        **dict.fromkeys((Acts.unlabel, Acts.label_as_triager, Acts.merge_proposal), 1),
+    },
 }
 # The acts that are most awkward while a worker runs, or an effect of some kind is on its way.
 RACES: Mapping[str, tuple[Act, ...]] = {
     "work": (
         *(Acts.stop, Acts.unlabel, Acts.relabel, Acts.edit, Acts.chat),
         *(Acts.push_to_main, Acts.push_to_main, Acts.push_to_branch, Acts.open_rival),
+        Acts.push_to_proposal,
     ),
     "push": (
         *[Acts.take_branch] * 4,
@@ -60,6 +83,8 @@ RACES: Mapping[str, tuple[Act, ...]] = {
     "ready": (Acts.push_to_branch, Acts.ci_fails, Acts.close_pull_request),
     "comment": (Acts.delete_card, Acts.command),
     "rerun": (Acts.ci_starts, Acts.ci_runs, Acts.push_to_branch),
+    "review": (Acts.push_to_proposal, Acts.relabel, Acts.unlabel),
+    "labels": (Acts.remove_triages_label,),
     "evidence_edit": (Acts.edit_body,),
     "review_reply": (Acts.reply_in_thread, Acts.delete_remark),
     "branch_deletion": (Acts.restore_branch, Acts.push_to_branch, Acts.stack_pull_request),
@@ -98,8 +123,18 @@ REMEDIES: Mapping[Reason, tuple[Act, ...]] = {
         (Acts.retry,),
     ),
     Reason.QUESTION: (Acts.answer,),
+    Reason.NEEDS_INFORMATION: (Acts.answer_as_reporter,),
+    Reason.NOT_REPRODUCED: (Acts.retry, Acts.stop),
+    Reason.CONFIRMATION: (Acts.confirm,),
+    Reason.BLOCKED_BY: (Acts.close_blocker, Acts.retry),
+    Reason.AWAITING_MERGE: (Acts.merge_proposal, Acts.close_proposal),
     **dict.fromkeys((Reason.FOREIGN_COMMIT, Reason.IN_DOUBT), (Acts.resolve,)),
-    Reason.REFUSED_BY_GITHUB: (Acts.resolve, Acts.retry, Acts.close_pull_request),
+    Reason.REFUSED_BY_GITHUB: (
+        Acts.update_workflow_on_target,
+        Acts.resolve,
+        Acts.retry,
+        Acts.close_pull_request,
+    ),
     Reason.CONFIG_INVALID: (Acts.mend_configuration,),
     Reason.TASK_UNAVAILABLE: (Acts.relabel,),
 }

@@ -12,6 +12,7 @@ from lab.simulation.checks.authority import AuthorityChecks
 from lab.simulation.checks.ending import EndingChecks
 from lab.simulation.checks.follow_ups import FollowUpChecks
 from lab.simulation.checks.ledger import Knowledge, LedgerChecks
+from lab.simulation.checks.stages import StageChecks
 from lab.simulation.checks.writes import WriteChecks
 from lab.simulation.crowd import Crowd
 from lab.simulation.facts import Facts
@@ -19,13 +20,20 @@ from lab.simulation.fleet import Fleet
 from lab.simulation.journal import Outcome
 from lab.simulation.loop import VirtualLoop
 from lab.simulation.stage import RULES, Stage
+from lab.simulation.standing import standing_of
+from lab.simulation.witness import Witness
 
 # The longest wait between two acts: none, a moment, more than the lag, more than a lease.
 _GAPS_SECONDS = {0: 1, 3: 2, 30: 4, 150: 2}
-_PATIENT_ACTS = 4
+# The chance that the faults hold off until there is a pull request to follow up.
+_QUIET_STARTS = {**dict.fromkeys(("ci", "review", "base", "courtesy"), 0.8), "backport": 0.4}
+_PATIENT_ACTS = 5
 _PATIENT_WAITS = 12
 _SETTLING_SECONDS = 4 * 3600
 _MOST_STEPS_AT_ONCE = 300
+_NEWEST_LINES = """
+    SELECT repository_id, issue_number, work_kind, max(sequence) FROM events GROUP BY 1, 2, 3
+"""
 
 
 class _FailedError(Exception):
@@ -53,11 +61,14 @@ class _History:
         self._facts = facts = Facts(stage)
         follow_ups = FollowUpChecks(stage, facts)
         authority = AuthorityChecks(stage, facts, follow_ups)
-        writes = WriteChecks(stage, facts, authority)
+        stages, witness = StageChecks(stage, facts, authority), Witness(stage, facts)
+        writes = WriteChecks(stage, facts, witness, authority, stages)
         self._ledger_checks = LedgerChecks(stage, writes, follow_ups)
         self._ending = EndingChecks(stage, facts, writes)
-        self._crowd = Crowd(stage, facts, writes)
-        self._fleet = Fleet(stage, authority, writes, self._ledger_checks, self._crowd.interfere)
+        self._crowd = Crowd(stage, facts, witness, writes)
+        self._fleet = Fleet(
+            stage, authority, stages, writes, self._ledger_checks, self._crowd.interfere
+        )
         self._loses_ledger = stage.strikes(0.2)
         self._audited: set[tuple[Any, ...]] = set()
         self._backups: list[tuple[float, bytes, Knowledge]] = []
@@ -67,16 +78,15 @@ class _History:
         await self._storm()
         await self._settle()
         await self._audit()
-        for issue in self._crowd.issues:
-            self._ending.check(issue)
+        self._ending.check(self._crowd.subjects)
 
     async def _storm(self) -> None:
         stage = self.stage
         is_themed = stage.theme != "anything"
         if stage.strikes(0.9 if is_themed else 0.5):
             # Left to chance, people would end most work before it had a pull request.
-            stage.is_calm = is_themed and stage.strikes(0.85)
-            await self._crowd.file_issue(is_wanted=True)
+            stage.is_calm = stage.strikes(_QUIET_STARTS.get(stage.theme, 0))
+            await self._crowd.open_subject(is_wanted=True)
             for _ in range(_PATIENT_ACTS):
                 await self._wait_for_a_turn()
                 if not await self._crowd.help_to_publish():
@@ -116,8 +126,8 @@ class _History:
             elif stage.clock.now > quiet_since + RULES.sweep_seconds:
                 return
             self._advance(deadline)
-        live = stage.database.rows("SELECT issue_number, reason FROM work ORDER BY 1, round")
-        standings = ", ".join(f"#{number} is {reason}" for number, reason in dict(live).items())
+        works = filter(None, (standing_of(stage, each) for each in self._crowd.subjects))
+        standings = ", ".join(f"{work.subject} is {work.reason}" for work in works)
         stage.journal.fail("settles", f"the services never come to rest: {standings}")
 
     async def _do_what_is_due(self) -> None:
@@ -171,11 +181,10 @@ class _History:
 
     async def _audit_what_changed(self) -> None:
         """Every change of state writes to the log, so an issue with no new line is as it was."""
-        newest = "SELECT repository_id, issue_number, max(sequence) FROM events GROUP BY 1, 2"
-        lines = set(map(tuple, self.stage.database.rows(newest)))
-        for repository_id, number, _ in sorted(lines - self._audited):
+        lines = set(map(tuple, self.stage.database.rows(_NEWEST_LINES)))
+        for *key, _ in sorted(lines - self._audited):
             async with self._fleet.ledger.transaction() as tx:
-                self._check(await dossiers.load(tx, IssueKey(repository_id, number)))
+                self._check(await dossiers.load(tx, IssueKey(*key)))
         self._audited = lines
 
     def _check(self, dossier: Dossier) -> None:
@@ -186,5 +195,4 @@ class _History:
         async with self._fleet.ledger.transaction() as tx:
             found = await dossiers.load_all(tx)
         for dossier in found:
-            for violation in invariants.violations(dossier):
-                self.stage.journal.fail("ledger_contracts", str(violation))
+            self._check(dossier)

@@ -7,6 +7,7 @@ from bot.ledger.attempts import Claim
 from bot.ledger.issues import Look
 from bot.ledger.outbox import Taken
 from lab.simulation.journal import NEVER, Moment
+from lab.simulation.subjects import Subject
 
 
 @dataclass(eq=False)
@@ -22,13 +23,19 @@ class Job:
     is_handing_over: bool = False
 
     @property
-    def issue(self) -> int | None:
-        return self.item.key.number if isinstance(self.item, Look | Taken | Claim) else None
+    def subject(self) -> Subject | None:
+        return Subject.of(self.item.key) if isinstance(self.item, Look | Taken | Claim) else None
+
+    @property
+    def about(self) -> Subject:
+        """For any job but a sweep."""
+        assert self.subject
+        return self.subject
 
     @property
     def name(self) -> str:
         role = {Look: "look", Taken: "publish", Claim: "work"}.get(type(self.item))
-        return f"{self.process} {role} #{self.issue}" if role else f"{self.process} sweep"
+        return f"{self.process} {role} {self.subject}" if role else f"{self.process} sweep"
 
     @property
     def held(self) -> Claim:

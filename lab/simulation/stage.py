@@ -14,8 +14,10 @@ from bot.cli.settings import Settings
 from bot.cli.wiring import make_rules
 from bot.domain.config import CONFIG_PATH
 from lab.github import Behaviours, StandIn, generate_private_key
+from lab.github.git import trees
+from lab.github.git.objects import read_data
 from lab.github.lag import Lagging
-from lab.github.model import Protection, RequiredCheck
+from lab.github.model import HEADS, Protection, RequiredCheck
 from lab.install import REPOSITORY
 from lab.simulation.database import shared_database
 from lab.simulation.journal import Journal
@@ -27,7 +29,15 @@ WORKFLOW = ".github/workflows/test.yml"
 # The tests of an issue fail when its file holds this.
 BROKEN = "broken"
 # Seeds take these in turn, so that a few of them reach every part.
-THEMES = ("anything", "ci", "review", "anything", "base", "courtesy")
+THEMES = (
+    *("anything", "ci", "review", "triage", "base"),
+    *("pipeline", "anything", "courtesy", "backport", "proposal"),
+)
+VERIFY = "run-tests"
+RELEASES = ("release-1", "release-2")
+TRIAGE_LABELS = ("bug", "question")
+# It starts a stage that exists only in the configuration.
+EXPLAIN_LABEL = "explain"
 # Comments and events come in one list, so they lag together.
 _LAGGING: tuple[tuple[Lagging, ...], ...] = (
     ("comments", "timeline"),
@@ -42,10 +52,6 @@ _LAGGING: tuple[tuple[Lagging, ...], ...] = (
 LEASE = UnrenewedLease(60)
 # Sweeps are rarer than by default, or idle looks would take most of a history's time.
 RULES = make_rules(Settings.model_construct(lag_seconds=10, sweep_seconds=240))
-
-
-def file_of(issue: int | None) -> str:
-    return f"issue-{issue}.txt"
 
 
 @cache
@@ -66,8 +72,11 @@ class Stage:
         # While it is calm, nothing goes wrong.
         self.is_calm = False
         self.approval = self.pick({"outsiders": 6, "always": 1, "never": 1})
-        self.has_verify = self.random.random() < 0.85
         self.theme = THEMES[seed % len(THEMES)]
+        self.pipeline = self._draw_pipeline()
+        self.triages_new_issues = self.theme == "triage" and self.random.random() < 0.6
+        self.reporter_confirms = self.theme == "pipeline" and self.random.random() < 0.5
+        self.has_verify = self.random.random() < 0.85 or "reproduce" in self.pipeline
         self.attempts = self.random.randint(2 if self.theme == "ci" else 1, 3)
         self.has_actions = self.random.random() < 0.6
         self.ci_failure_chance = self.random.choice((0.4, 1) if self.theme == "ci" else (0, 0, 0.3))
@@ -95,6 +104,17 @@ class Stage:
         """When the App can first read something of this kind that happens now."""
         return self.clock.now + self.github.faults.lag.seconds.get(kind, 0)
 
+    def read(self, commit: str, path: str) -> str:
+        """Empty where there is no such file."""
+        store = self.repository.git
+        entry = trees.find(store, trees.tree_of(store, commit), path)
+        return read_data(store, entry.sha).decode() if entry else ""
+
+    def _draw_pipeline(self) -> list[str]:
+        chance = 0.6 if self.theme == "pipeline" else 0
+        stages = ("triage", "reproduce", "fix", "review")
+        return [name for name in stages if name == "fix" or self.random.random() < chance]
+
     def _draw_config(self) -> str:
         required = ", required: [test]" if self.random.random() < 0.6 else ""
         lines = [
@@ -104,12 +124,22 @@ class Stage:
             f"max_open_pull_requests: {self.most_pull_requests}",
         ]
         if self.has_verify:
-            lines.append("verify: run-tests")
+            lines.append(f"verify: {VERIFY}")
+        if self.theme in ("triage", "pipeline"):
+            lines += [
+                f"reporter_confirms: {self.reporter_confirms}",
+                f"triage: {{labels: {list(TRIAGE_LABELS)}, per_author_per_day: 1, "
+                f"new_issues: {self.triages_new_issues}}}",
+                "stages: {explain: {does: comment, instructions: Explain it.}}",
+                f"pipelines: {{jobcard: {self.pipeline}, {EXPLAIN_LABEL}: [explain]}}",
+            ]
         self.journal.note("configuration", "; ".join(lines))
         return "\n".join(lines)
 
     def _draw_settings(self) -> None:
         repository = self.repository
+        for release in RELEASES if self.theme == "backport" else ():
+            repository.git.set_ref(HEADS + release, repository.tip(repository.default_branch))
         repository.delete_branch_on_merge = self.random.random() < 0.15
         if is_strict := self.random.random() < (0.6 if self.theme == "base" else 0.15):
             rules = Protection([RequiredCheck("test")], True, False, False, False)

@@ -13,8 +13,8 @@ from bot.domain import invariants, sending
 from bot.ledger import attempts
 from bot.services.publisher import Publisher
 from lab.simulation.__main__ import app
+from lab.simulation.git import SimulatedGit
 from lab.simulation.history import run_history
-from lab.simulation.workshop import SimulatedGit
 
 # A search ends at the first history that notices, which is usually among the first twenty.
 SEEDS = range(150)

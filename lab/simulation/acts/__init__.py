@@ -9,11 +9,12 @@ from lab.simulation.acts.issues import IssueActs
 from lab.simulation.acts.pulls import PullActs
 from lab.simulation.acts.repository import RepositoryActs
 from lab.simulation.acts.reviews import ReviewActs
+from lab.simulation.acts.stages import StageActs
 
 __all__ = ["Act", "Acts", "NotPossibleError"]
 
 
-class Acts(BranchActs, CiActs, IssueActs, PullActs, RepositoryActs, ReviewActs):
+class Acts(BranchActs, CiActs, IssueActs, PullActs, RepositoryActs, ReviewActs, StageActs):
     pass
 
 

@@ -2,7 +2,7 @@
 
 from lab.github.git.objects import read_commit
 from lab.simulation.acts.hands import Hands, NotPossibleError
-from lab.simulation.stage import BROKEN, file_of
+from lab.simulation.stage import BROKEN
 
 
 class BranchActs(Hands):
@@ -10,7 +10,7 @@ class BranchActs(Hands):
         branch, words = self._branch(), self._words("maintainer")
         if self._repository.tip(branch) is None:
             raise NotPossibleError
-        path = self._stage.pick({file_of(self.number): 2, f"{words}.txt": 1})
+        path = self._stage.pick({self._file: 2, f"{words}.txt": 1})
         content = f"{self._stage.pick({'mended': 3, BROKEN: 1})} {words}"
         commit = await self._maintainer.commit_file(path, content, branch=branch)
         return f"maintainer pushes {commit:.7} ({path}: {content}) to {branch}"
@@ -48,5 +48,5 @@ class BranchActs(Hands):
         if not merged:
             raise NotPossibleError
         await self._maintainer.create_branch(branch, merged[0].head_sha)
-        self._facts.add("branch_restored", self.number, branch, self._stage.shows_at("timeline"))
+        self._facts.add("branch_restored", self.subject, branch, self._stage.shows_at("timeline"))
         return f"maintainer restores {branch}"

@@ -5,7 +5,7 @@ from lab.github.git.objects import read_commit
 from lab.github.model import WorkflowRun
 from lab.people import Runner
 from lab.simulation.acts.hands import Hands, NotPossibleError
-from lab.simulation.facts import LOST_RUNNER
+from lab.simulation.witness import LOST_RUNNER
 
 _MISFORTUNES = {"failure": 6, "cancelled": 1, "timed_out": 1, "lost_runner": 1}
 

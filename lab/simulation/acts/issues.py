@@ -1,9 +1,12 @@
 """What people do to an issue and its card."""
 
+from bot.domain import kinds
 from bot.domain.config import DEFAULT_LABEL
+from lab.github.model import PullRequest
 from lab.simulation.acts.hands import Hands, NotPossibleError
 from lab.simulation.checks.writes import card_of
 from lab.simulation.standing import standing_of
+from lab.simulation.subjects import LABELS
 
 _ELSEWHERE = "elsewhere/project"
 _COMMANDS = {"status": 3, "help": 1, "stop": 2, "retry": 3, "resolve": 1, "dance": 0.5}
@@ -11,27 +14,33 @@ _COMMANDS = {"status": 3, "help": 1, "stop": 2, "retry": 3, "resolve": 1, "dance
 
 class IssueActs(Hands):
     async def label(self, by: str = "maintainer") -> str:
-        if self.issue.labels:
+        if self._is_labelled:
             raise NotPossibleError
-        await self._person(by).label(self.number, DEFAULT_LABEL)
+        await self._person(by).label(self.number, LABELS[self.subject.kind])
         return f"{by} labels it"
+
+    async def label_for_a_fix(self) -> str:
+        await self._maintainer.label(self.number, DEFAULT_LABEL)
+        return "maintainer labels it for a fix"
 
     async def label_as_triager(self) -> str:
         return await self.label("triager")
 
     async def unlabel(self) -> str:
         by = self._random.choice(("maintainer", "triager"))
-        await self._person(by).unlabel(self.number, DEFAULT_LABEL)
+        await self._person(by).unlabel(self.number, LABELS[self.subject.kind])
         return f"{by} removes the label"
 
     async def relabel(self) -> str:
-        if self.issue.labels:
+        if self._is_labelled:
             await self.unlabel()
         await self.label()
         return "maintainer labels it afresh"
 
     async def edit(self) -> str:
         by, field = self.issue.author.login, self._random.choice(("title", "body"))
+        if self.issue.author.type != "User":
+            raise NotPossibleError
         text = self._words(by)
         await self._person(by).edit_issue(self.number, **{field: text})
         return f"{by} changes the {field} to {text}"
@@ -69,16 +78,16 @@ class IssueActs(Hands):
         return await self.say(text, self._anyone(), pull.number)
 
     async def stop(self) -> str:
-        return await self.say("/jobcard stop")
+        return await self._order("stop")
 
     async def retry(self) -> str:
-        return await self.say("/jobcard retry")
+        return await self._order("retry")
 
     async def resolve(self) -> str:
-        return await self.say("/jobcard resolve")
+        return await self._order("resolve")
 
     async def approve(self, by: str = "maintainer") -> str:
-        work = standing_of(self._stage, self.number)
+        work = standing_of(self._stage, self.subject)
         if work is None or work.reason != "approval":
             raise NotPossibleError
         return await self.say(f"/jobcard approve {work.detail[: self._random.choice((7, 40))]}", by)
@@ -93,7 +102,7 @@ class IssueActs(Hands):
 
     async def delete_card(self) -> str:
         await self._maintainer.delete_comment(self._card())
-        self._facts.add("card_deleted", self.number, card_of(self.number))
+        self._facts.add("card_deleted", self.subject, card_of(self.subject))
         return "maintainer deletes the card"
 
     async def edit_card(self) -> str:
@@ -116,6 +125,8 @@ class IssueActs(Hands):
         return "maintainer closes it"
 
     async def remove_issue(self) -> str:
+        if isinstance(self.issue, PullRequest):
+            raise NotPossibleError
         fate = self._random.choice(("deletes", "transfers", "converts"))
         if fate == "deletes":
             self._web.delete_issue(self._name, self.number)
@@ -128,7 +139,15 @@ class IssueActs(Hands):
             self._web.transfer_issue(self._name, self.number, target)
         return f"maintainer {fate} it"
 
+    async def _order(self, name: str) -> str:
+        kind = self.subject.kind
+        return await self.say(f"/jobcard {name}" + f" {kinds.name_of(kind)}" * (kind != kinds.FIX))
+
+    @property
+    def _is_labelled(self) -> bool:
+        return any(label.name == LABELS[self.subject.kind] for label in self.issue.labels)
+
     def _card(self) -> int:
-        if cards := self._writes.standing(card_of(self.number)):
+        if cards := self._writes.standing(card_of(self.subject)):
             return cards[0].id
         raise NotPossibleError

@@ -1,8 +1,8 @@
 """What people do to the work's pull request, and the pull requests that they open themselves."""
 
+from bot.domain import kinds
 from lab.github.model import PullRequest
 from lab.simulation.acts.hands import Hands, NotPossibleError
-from lab.simulation.stage import file_of
 
 _DRAFTING = 'mutation {{ {}(input: {{pullRequestId: "{}"}}) {{ clientMutationId }} }}'
 
@@ -33,19 +33,19 @@ class PullActs(Hands):
         pull, words = self._pull_request(), self._words("maintainer")
         body = self._stage.pick({f"{words}\n{pull.body}": 2, f"{pull.body}\n{words}": 2, words: 1})
         await self._maintainer.request("PATCH", f"pulls/{pull.number}", {"body": body})
-        self._facts.add("body_edited", self.number, body, entry_id=pull.id)
+        self._facts.add("body_edited", self.subject, body, entry_id=pull.id)
         return f"maintainer {'overwrites' if body == words else 'adds to'} #{pull.number}"
 
     async def open_rival(self) -> str:
         """A person's own fix for the issue."""
-        if self._rivals():
+        if self._rivals() or self.subject.kind != kinds.FIX:
             raise NotPossibleError
         branch = self._words("maintainer")
         await self._maintainer.create_branch(branch)
-        await self._maintainer.commit_file(file_of(self.number), branch, branch=branch)
+        await self._maintainer.commit_file(self._file, branch, branch=branch)
         pull = await self._maintainer.open_pull_request(branch, "Mine", f"Fixes #{self.number}")
         shows_at = max(self._stage.shows_at("timeline"), self._stage.shows_at("pulls"))
-        self._facts.add("rival_opened", self.number, branch, shows_at)
+        self._facts.add("rival_opened", self.subject, branch, shows_at)
         return f"maintainer opens #{pull['number']}, which fixes it"
 
     async def end_rival(self) -> str:
@@ -63,7 +63,7 @@ class PullActs(Hands):
         await self._maintainer.create_branch(branch, head)
         await self._maintainer.commit_file(f"{branch}.txt", "", branch=branch)
         pull = await self._maintainer.open_pull_request(branch, "On top", base=base)
-        self._facts.add("stacked", self.number, base, self._stage.shows_at("pulls"))
+        self._facts.add("stacked", self.subject, base, self._stage.shows_at("pulls"))
         return f"maintainer opens #{pull['number']} onto {base}"
 
     def _rivals(self) -> list[PullRequest]:

@@ -2,14 +2,18 @@
 
 from bot.domain.config import CONFIG_PATH
 from lab.simulation.acts.hands import Hands
-from lab.simulation.stage import WORKFLOW, file_of
+from lab.simulation.stage import WORKFLOW
 
 
 class RepositoryActs(Hands):
     async def push_to_main(self) -> str:
-        path = self._random.choice(("README.md", WORKFLOW, file_of(self.number)))
-        commit = await self._maintainer.commit_file(path, self._words("maintainer"))
-        return f"maintainer changes {path} on the default branch, now {commit:.7}"
+        path = self._random.choice(
+            ("README.md", "README.md" if self.subject.target else WORKFLOW, self._file)
+        )
+        commit = await self._maintainer.commit_file(
+            path, self._words("maintainer"), branch=self._base
+        )
+        return f"maintainer changes {path} on {self._base}, now {commit:.7}"
 
     async def break_configuration(self) -> str:
         await self._maintainer.commit_file(CONFIG_PATH, "verfy: run-tests")

@@ -2,7 +2,6 @@
 
 from lab.github.model import PullRequest, ReviewComment
 from lab.simulation.acts.hands import Hands, NotPossibleError
-from lab.simulation.stage import file_of
 
 
 class ReviewActs(Hands):
@@ -10,7 +9,7 @@ class ReviewActs(Hands):
         pull, by = self._pull_request(), self._anyone()
         event = self._stage.pick({"REQUEST_CHANGES": 5, "COMMENT": 3, "APPROVE": 1})
         lines = self._random.choice((0, 1, 1, 2))
-        comments = [(file_of(self.number), 1, self._words(by)) for _ in range(lines)]
+        comments = [(self._file, 1, self._words(by)) for _ in range(lines)]
         body = self._words(by) if not lines or self._random.random() < 0.5 else ""
         await self._person(by).review(pull.number, event, body, comments)
         return f"{by} reviews #{pull.number}: {event} {body!r}, with {lines} on lines"

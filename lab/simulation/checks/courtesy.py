@@ -20,12 +20,12 @@ class CourtesyChecks:
         self._require_place(job, branch)
 
     def _require_no_rival(self, job: Job, branch: str) -> None:
-        journal, facts = self._stage.journal, self._facts.about(job.issue)
+        journal, facts = self._stage.journal, self._facts.about(job.about)
         rivals = [fact for fact in facts if fact.kind == "rival_opened"]
-        retries = [fact for fact in facts if fact.is_by_writer and fact.is_a_go_ahead]
+        retries = [fact for fact in facts if fact.is_a_go_ahead]
         for rival in rivals:
             is_overruled = bool(retries) and retries[-1].moment > rivals[0].moment
-            if is_overruled or self._facts.of(rival.subject, "pull_closed"):
+            if is_overruled or self._facts.of(rival.text, "pull_closed"):
                 continue
             if rival.is_known_at(job.informed):
                 journal.fail("stands_down", f"{branch} was pushed, though a person has a fix")

@@ -6,12 +6,13 @@ from lab.simulation.facts import Facts
 from lab.simulation.jobs import Job
 from lab.simulation.journal import NEVER, Moment
 from lab.simulation.stage import Stage
+from lab.simulation.subjects import Subject
 
 # A change can need a replay, a merge of the base and a repair with no news in between.
 _MOST_WITHOUT_NEWS = 5
 _GIVEN_UP_RERUNS = """
-    SELECT 1 FROM effects WHERE kind = 'rerun' AND issue_number = ? AND state = 'refused'
-      AND (failures >= 3 OR retry_at IS NULL)
+    SELECT 1 FROM effects WHERE kind = 'rerun' AND issue_number = ? AND work_kind = ?
+      AND state = 'refused' AND (failures >= 3 OR retry_at IS NULL)
 """
 
 
@@ -20,7 +21,7 @@ class FollowUpChecks:
         self._stage = stage
         self._facts = facts
         self._fail = stage.journal.fail
-        self._since_news: Counter[tuple[int | None, Moment]] = Counter()
+        self._since_news: Counter[tuple[Subject, Moment]] = Counter()
         self._repaired: dict[str, set[str]] = {}
 
     def ledger_replaced(self) -> None:
@@ -29,10 +30,10 @@ class FollowUpChecks:
 
     def begun(self, job: Job, purpose: str) -> None:
         self._stage.journal.count("Follow-ups", purpose)
-        news = (job.issue, self._facts.all[-1].moment if self._facts.all else NEVER)
+        news = (job.about, self._facts.all[-1].moment if self._facts.all else NEVER)
         self._since_news[news] += 1
         if self._since_news[news] > _MOST_WITHOUT_NEWS:
-            self._fail("follow_ups_end", f"#{job.issue} keeps starting work with no news")
+            self._fail("follow_ups_end", f"{job.about} keeps starting work with no news")
 
     def repair_begun(self, job: Job, commit: str, base: str) -> None:
         stage, what = self._stage, f"a repair of {commit:.7} began"
@@ -42,11 +43,11 @@ class FollowUpChecks:
             self._fail("repair_on_failure", f"{what}, though {base:.7} fails too")
         for run in stage.repository.workflow_runs.values():
             may_be_flake = run.suite.head_sha == commit and run.attempt <= stage.reruns
-            if may_be_flake and not stage.database.rows(_GIVEN_UP_RERUNS, job.issue):
+            if may_be_flake and not stage.database.rows(_GIVEN_UP_RERUNS, *job.about):
                 self._fail("repair_on_failure", f"{what} before its re-runs")
 
     def repair_pushed(self, job: Job, ask: str, commit: str) -> None:
         repaired = self._repaired.setdefault(ask, set())
         repaired.add(commit)
         if len(repaired) >= self._stage.attempts:
-            self._fail("follow_ups_end", f"#{job.issue} had {len(repaired)} repairs on one ask")
+            self._fail("follow_ups_end", f"{job.about} had {len(repaired)} repairs on one ask")

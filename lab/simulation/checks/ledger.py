@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bot.domain.effects import PostComment, Push
-from bot.domain.identities import issue_of_branch
 from bot.domain.markers import checkpoint_of
 from bot.ledger.attempts import Claim
 from bot.ledger.issues import Look
@@ -17,16 +16,18 @@ from lab.simulation.checks.writes import WriteChecks, card_of
 from lab.simulation.jobs import Job
 from lab.simulation.journal import NEVER, Moment
 from lab.simulation.stage import Stage
+from lab.simulation.subjects import Subject, subject_of_branch
 
 _RECORDS = ("work", "attempts", "artifacts", "verifications", "effects", "acts")
-_LAST_CHANGE = "SELECT max(sequence) FROM events WHERE issue_number = ? AND kind != 'refusal'"
+_ITS = "issue_number = ? AND work_kind = ?"
+_LAST_CHANGE = f"SELECT max(sequence) FROM events WHERE {_ITS} AND kind != 'refusal'"
 
 
 @dataclass
 class Knowledge:
     """What the ledger has had the chance to learn. It is lost and restored with the ledger."""
 
-    looked: dict[int | None, Moment] = field(default_factory=dict)
+    looked: dict[Subject | None, Moment] = field(default_factory=dict)
     seen: dict[str, Moment] = field(default_factory=dict)
 
 
@@ -50,7 +51,7 @@ class LedgerChecks:
 
     def claimed(self, job: Job) -> None:
         # An intent from a backup is no excuse: GitHub can be read again before acting on it.
-        job.informed = max(self.knowledge.looked.get(job.issue, NEVER), self._restored)
+        job.informed = max(self.knowledge.looked.get(job.subject, NEVER), self._restored)
         job.seen = dict(self.knowledge.seen)
         if isinstance(job.item, Taken):
             self._takers[job.item.effect.effect_id] = job
@@ -83,27 +84,32 @@ class LedgerChecks:
                 is_in_flight = self._value(query, effect.effect_id) in ("sending", "unknown")
                 return self._takers[effect.effect_id] is not job or not is_in_flight
             case Look():
-                last_change = self._value(_LAST_CHANGE, job.issue)
+                last_change = self._value(_LAST_CHANGE, *job.about)
                 return bool(self._snapshots.setdefault(job, last_change) != last_change)
         return False
 
     def _looked(self, job: Job) -> None:
         knowledge, started = self.knowledge, job.started
-        knowledge.looked[job.issue] = started
+        knowledge.looked[job.about] = started
         for branch in self._stage.repository.branches:
             shows_at = self._writes.branches_show_at.get(branch)
-            if issue_of_branch(branch) == job.issue and shows_at and shows_at < started.at:
+            if (
+                subject_of_branch(self._stage.repository, branch) == job.about
+                and shows_at
+                and shows_at < started.at
+            ):
                 knowledge.seen[branch] = started
-        for card in self._writes.standing(card_of(job.issue)):
+        for card in self._writes.standing(card_of(job.about)):
             if self._writes.made[card].shows_at < started.at and checkpoint_of(card.body):
-                knowledge.seen[card_of(job.issue)] = started
+                knowledge.seen[card_of(job.about)] = started
 
     def _read_events(self, job: Job | None) -> None:
         journal = self._stage.journal
         for event in self._rows("SELECT * FROM events WHERE sequence > ?", self._last_event):
             self._last_event = event["sequence"]
             kind, state, detail = event["kind"], event["state"], event["detail"]
-            journal.note(f"  ledger #{event['issue_number']}", f"{kind} {state}: {detail:.90}")
+            where = Subject(event["issue_number"], event["work_kind"])
+            journal.note(f"  ledger {where}", f"{kind} {state}: {detail:.90}")
             subject = detail.partition(":")[0]
             if kind == "work":
                 journal.count("Reasons passed through", subject)
@@ -131,13 +137,13 @@ class LedgerChecks:
             case Push(branch=branch):
                 self.knowledge.seen.setdefault(branch, job.informed)
             case PostComment(body=body) if checkpoint_of(body):
-                self.knowledge.seen.setdefault(card_of(job.issue), job.informed)
+                self.knowledge.seen.setdefault(card_of(job.about), job.informed)
 
     def _records(self) -> list[list[Any]]:
         return [self._rows(f"SELECT * FROM {table}") for table in _RECORDS]
 
     def _revision(self, job: Job) -> Any:
-        return self._value("SELECT revision FROM issues WHERE issue_number = ?", job.issue)
+        return self._value(f"SELECT revision FROM issues WHERE {_ITS}", *job.about)
 
     def _value(self, query: str, *parameters: object) -> Any:
         return next((row[0] for row in self._rows(query, *parameters)), None)

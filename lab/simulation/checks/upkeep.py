@@ -6,12 +6,14 @@ from lab.github.model import PullRequest, WorkflowRun
 from lab.simulation.facts import Facts
 from lab.simulation.jobs import Write
 from lab.simulation.stage import Stage
+from lab.simulation.witness import Witness
 
 
 class UpkeepChecks:
-    def __init__(self, stage: Stage, facts: Facts) -> None:
+    def __init__(self, stage: Stage, facts: Facts, witness: Witness) -> None:
         self._stage = stage
         self._facts = facts
+        self._witness = witness
         self._fail, self._exempt = stage.journal.fail, stage.journal.exempt
         # Each body as the App last left it, and the tick at which it did.
         self._bodies: dict[PullRequest, tuple[str, int]] = {}
@@ -20,7 +22,7 @@ class UpkeepChecks:
         request = write.job.taken.effect.request
         assert isinstance(request, Rerun)
         reports = self._facts.reports_on(run.suite.head_sha)
-        self._facts.read_checks()
+        self._witness.read_checks()
         ended = {job.attempt: job.conclusion for job in run.suite.runs}
         if request.attempt > self._stage.reruns:
             self._fail("reruns_bounded", f"attempt {request.attempt} of {run.id} was run again")
@@ -40,7 +42,7 @@ class UpkeepChecks:
         before, tick = self._bodies[pull]
         edits = [f for f in self._facts.all if f.kind == "body_edited" and f.entry_id == pull.id]
         if edits and edits[-1].moment.tick > tick:
-            before = edits[-1].subject
+            before = edits[-1].text
         self.opened(pull)
         if with_evidence(before, "") == with_evidence(pull.body or "", ""):
             return

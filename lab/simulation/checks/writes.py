@@ -3,19 +3,21 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from bot.domain.effects import MarkReady
-from bot.domain.identities import issue_of_branch
-from bot.domain.markers import checkpoint_of, effect_of
+from bot.domain.effects import CHECK_NAME, MarkReady
+from bot.domain.markers import checkpoint_of
 from lab.github import Exchange, Push
 from lab.github.git.merging import is_ancestor
 from lab.github.lag import Lagging
 from lab.github.model import HEADS, CheckRun, Comment, PullRequest, ReviewComment
 from lab.simulation.checks.authority import AuthorityChecks
 from lab.simulation.checks.courtesy import CourtesyChecks
+from lab.simulation.checks.stages import StageChecks
 from lab.simulation.checks.upkeep import UpkeepChecks
 from lab.simulation.facts import Facts
 from lab.simulation.jobs import Job, Write
 from lab.simulation.stage import LEASE, RULES, Stage
+from lab.simulation.subjects import Subject, pull_requests_of, subject_of_branch
+from lab.simulation.witness import Witness
 
 Copy = Comment | ReviewComment | PullRequest | CheckRun
 
@@ -29,25 +31,31 @@ class Made:
     is_late: bool
 
 
-def card_of(issue: int | None) -> str:
-    return f"card of #{issue}"
-
-
-def reply_of(effect_id: str | None) -> str:
-    return f"reply {effect_id}"
+def card_of(subject: Subject) -> str:
+    return f"card of {subject}"
 
 
 class WriteChecks:
-    def __init__(self, stage: Stage, facts: Facts, authority: AuthorityChecks) -> None:
+    def __init__(
+        self,
+        stage: Stage,
+        facts: Facts,
+        witness: Witness,
+        authority: AuthorityChecks,
+        stages: StageChecks,
+    ) -> None:
         self._stage = stage
         self._facts = facts
         self._authority = authority
         self._fail = stage.journal.fail
-        self._upkeep = UpkeepChecks(stage, facts)
+        self._upkeep = UpkeepChecks(stage, facts, witness)
+        self._stages = stages
         self._courtesy = CourtesyChecks(stage, facts)
         self.made: dict[Copy, Made] = {}
         # Every copy ever posted of a card or a reply, even if it was edited or deleted since.
         self.copies: defaultdict[str, list[Comment | ReviewComment]] = defaultdict(list)
+        # The slots that are not cards.
+        self.replies: dict[str, Subject] = {}
         self.branches_show_at: dict[str, float] = {}
 
     def standing(self, slot: str) -> list[Comment | ReviewComment]:
@@ -87,8 +95,14 @@ class WriteChecks:
             case [*_, "pulls"]:
                 self._opened(write, repository.pull_requests[-1])
             case [*_, "pulls", number] if "body" in exchange.request_body:
-                pull = next(each for each in repository.pull_requests if each.number == int(number))
-                self._upkeep.body_edited(write, pull)
+                self._upkeep.body_edited(write, self._pull_request(number))
+            case [*_, "pulls", number, "reviews", _, "events"] | [*_, "pulls", number, "reviews"]:
+                pull = self._pull_request(number)
+                review = next(each for each in pull.reviews if each.id == reply["id"])
+                if review.state != "PENDING":
+                    self._stages.review_submitted(write.job, pull, review)
+            case [*_, "labels"]:
+                self._stages.labels_added(write.job, exchange.request_body["labels"])
             case [*_, "check-runs"]:
                 self._checked(write, repository.check_runs[reply["id"]])
             case [*_, run_id, "rerun-failed-jobs"]:
@@ -97,12 +111,15 @@ class WriteChecks:
             case [*_, "graphql"] if "errors" not in reply:
                 self._marked_ready(write.job)
 
+    def _pull_request(self, number: str) -> PullRequest:
+        return next(p for p in self._stage.repository.pull_requests if p.number == int(number))
+
     def _pushed(self, job: Job, push: Push, commit: str) -> None:
         stage, branch = self._stage, push.ref.removeprefix(HEADS)
         store = stage.repository.git
         stage.journal.note(job.name, f"pushes {commit:.7} to {branch}")
-        if issue_of_branch(branch) != job.issue:
-            self._fail("asked", f"a push for #{job.issue} went to {branch}")
+        if subject_of_branch(stage.repository, branch) != job.about:
+            self._fail("asked", f"a push for {job.about} went to {branch}")
         self._authority.require_ask(job, branch, "a push landed")
         self._authority.commit_is_pushed(job, commit)
         self._facts.on_branch(branch).add(commit)
@@ -112,6 +129,7 @@ class WriteChecks:
             self.branches_show_at[branch] = stage.shows_at("refs")
             self._require_not_deleted(job, branch, "branch_deleted")
             self._courtesy.branch_created(job, branch)
+            self._stages.branch_created(job, branch, commit)
 
     def _require_not_deleted(self, job: Job, subject: str, kind: str) -> None:
         if not (deletions := self._facts.of(subject, kind)):
@@ -125,10 +143,8 @@ class WriteChecks:
 
     def _commented(self, write: Write, comment: Comment | ReviewComment) -> None:
         job, is_card = write.job, checkpoint_of(comment.body) is not None
-        slot = card_of(job.issue) if is_card else reply_of(effect_of(comment.body))
+        slot = card_of(job.about) if is_card else self._slot_of_reply(job, comment)
         self._note_made(write, comment, "comments" if isinstance(comment, Comment) else "reviews")
-        if (answered := job.taken.effect.slot).startswith("answer-"):
-            self._authority.request_is_answered(job, int(answered.rpartition("-")[2]), comment.body)
         self.copies[slot].append(comment)
         if len(standing := self.standing(slot)) > 1:
             check = "one_card" if is_card else "one_reply"
@@ -136,14 +152,32 @@ class WriteChecks:
         elif is_card and not self._card_was_asked_back(job, slot):
             self._require_not_deleted(job, slot, "card_deleted")
 
+    def _slot_of_reply(self, job: Job, comment: Comment | ReviewComment) -> str:
+        """A command or a request has one answer, whichever kind of work gives it."""
+        slot = job.taken.effect.slot
+        cause, _, entry_id = slot.rpartition("-")
+        if cause.startswith("answer"):
+            self._authority.request_is_answered(job, int(entry_id), comment.body)
+        elif cause != "comment":
+            slot = f"{slot} of {job.about}"
+        elif not any(
+            each.id == int(entry_id) and each.body.startswith("/jobcard")
+            for each in (comment.issue.comments if isinstance(comment, Comment) else ())
+        ):
+            self._fail("one_reply", f"{job.about} has a reply to no command")
+        self.replies[slot] = job.about
+        return slot
+
     def _card_was_asked_back(self, job: Job, slot: str) -> bool:
-        has_question = job.issue in self._authority.questioned
+        has_question = job.about in self._authority.questioned
+        reporter = self._stage.repository.issues[job.about.number].author.login
         return slot in job.seen and any(
             fact.is_ask
             or fact.is_request
             or (fact.is_by_writer and fact.is_command("status"))
-            or (fact.is_by_writer and has_question and fact.kind.endswith("commented"))
-            for fact in self._facts.about(job.issue)
+            or (has_question and "commented" in fact.kind and fact.by in ("maintainer", reporter))
+            or fact.kind == "proposal_moved"
+            for fact in self._facts.about(job.about)
             if not fact.is_known_at(job.seen[slot])
         )
 
@@ -151,21 +185,26 @@ class WriteChecks:
         self._note_made(write, run, "check_runs")
         copies = [each for each in run.suite.runs if each.external_id == run.external_id]
         commit = run.suite.head_sha
-        if run.conclusion == "success" and commit not in self._authority.passed:
+        is_verdict = run.name == CHECK_NAME and run.conclusion == "success"
+        if is_verdict and commit not in self._authority.passed:
             self._fail("verified", f"{commit:.7} shows as verified, and the tests never passed")
         if len(copies) > 1:
             self._require_late("one_check_run", f"{commit:.7} has a second one", *copies)
 
     def _opened(self, write: Write, pull: PullRequest) -> None:
-        repository, issue = self._stage.repository, write.job.issue
+        repository, subject = self._stage.repository, write.job.about
         self._note_made(write, pull, "pulls")
         self._upkeep.opened(pull)
         of_round = [each for each in repository.pull_requests if each.head == pull.head]
-        still_open = [p for p in repository.open_pull_requests if issue_of_branch(p.head) == issue]
+        still_open = [
+            each for each in pull_requests_of(repository, subject) if each.state == "open"
+        ]
+        if pull.base != (subject.target or repository.default_branch):
+            self._fail("one_pull_request", f"{subject} has one for {pull.base}")
         if len(of_round) > 1:
             self._require_late("one_pull_request", f"{pull.head} has a second one", *of_round)
         elif len(still_open) > 1:
-            self._require_late("one_pull_request", f"#{issue} has a second one open", *still_open)
+            self._require_late("one_pull_request", f"{subject} has a second one open", *still_open)
         else:
             self._authority.require_ask(write.job, pull.head, "a pull request was opened")
 
@@ -191,6 +230,7 @@ class WriteChecks:
         if was_moved_late or (was_pushed_late and self._stage.clock.now > job.last_read.at):
             self._stage.journal.exempt("branch_moved_since_last_read")
             head = request.commit
+        self._stages.marked_ready(job, head or "")
         reports = self._facts.reports_on(head or "")
         if "green" not in self._facts.readable_reports(head or "", job.informed):
             self._fail("ready_on_green", f"#{request.number} is ready, and {head:.7} is not green")
