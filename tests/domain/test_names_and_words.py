@@ -4,7 +4,7 @@ import protocols
 from bot.domain import effects, identities
 from bot.domain.budget import Amount
 from bot.domain.checks import judge_checks, overall
-from bot.domain.commands import Command, parse_command
+from bot.domain.commands import Command, names_commit, parse_command
 from bot.domain.lifecycles import Reason
 from bot.domain.markers import Checkpoint, checkpoint_of, marked
 from bot.domain.observations import Check, Outcome, RequiredCheck
@@ -50,7 +50,7 @@ def test_every_kind_of_effect_has_a_contract():
     [
         ("/jobcard stop", Command("stop")),
         ("  /Jobcard   STOP.\r\n", Command("stop")),
-        ("Fine.\n\n/jobcard approve `ABC1234`", Command("approve", "abc1234")),
+        ("Fine.\n\n/jobcard approve `ABC1234`", Command("approve", "ABC1234")),
         ("/jobcard\u00a0retry", Command("retry")),
         ("```\n/jobcard stop\n```\n/jobcard", Command("help")),
         ("Say `/jobcard stop`", None),
@@ -61,6 +61,14 @@ def test_every_kind_of_effect_has_a_contract():
 )
 def test_a_command_starts_a_line_of_plain_text(body, command):
     assert parse_command(body) == command
+
+
+def test_a_commit_is_named_by_seven_characters_or_more_in_either_case():
+    commit = "abc1234" + "0" * 33
+
+    assert names_commit("ABC1234", commit)
+    assert not names_commit("abc123", commit)
+    assert not names_commit("abc1235", commit)
 
 
 @pytest.mark.parametrize(
