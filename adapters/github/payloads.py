@@ -187,6 +187,7 @@ def check_run(data: Json, own_app_id: int) -> Check:
         check_run=data["id"],
         suite=(data["check_suite"] or {}).get("id"),
         is_job=app.get("slug") == "github-actions",
+        started_at=seconds(data["started_at"]) if data["started_at"] else 0,
         url=data["html_url"] or "",
         report="\n".join(filter(None, (output["title"], output["summary"], output["text"]))),
     )

@@ -1,5 +1,6 @@
 """The kinds of value that sections of the configuration share."""
 
+from functools import lru_cache
 from typing import Annotated
 from unicodedata import normalize
 
@@ -7,6 +8,8 @@ from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, StringConstraints
 
 
+# A stored configuration is checked again each time that it is read.
+@lru_cache
 def _check_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
     GitIgnoreSpec.from_lines(patterns)
     return patterns

@@ -155,6 +155,7 @@ class Check:
     suite: int | None = None
     # It is a job of GitHub Actions, which keeps its log.
     is_job: bool = False
+    started_at: float = 0
     url: str = ""
     report: str = ""
 

@@ -57,6 +57,11 @@ def _is_running_again(plan: Plan, scene: Scene, commit: str, results: Sequence[C
     red = {c.suite for c in results if c.outcome in (Outcome.FAILED, Outcome.INFRASTRUCTURE)}
     runs = [run for run in workflow_runs(scene, plan.manifest, commit) if run.suite in red]
     waits = [_awaits(plan, run, plan.manifest.config.checks.reruns) for run in runs]
+    # The list of runs can trail their jobs.
+    unlisted = red - {run.suite for run in runs}
+    waits += [
+        plan.is_within_lag(c.started_at + 1) for c in results if c.is_job and c.suite in unlisted
+    ]
     return any(waits)
 
 

@@ -2,7 +2,7 @@
 
 from bot.domain import identities
 from bot.domain.config import CONFIG_PATH, BrokenConfig
-from bot.domain.effects import PostCheck, Receipt
+from bot.domain.effects import PostCheck
 from bot.domain.foreign_text import block, head, visible
 from bot.domain.observations import Observation
 from bot.domain.policy.plan import Plan
@@ -24,9 +24,6 @@ def check_configuration(plan: Plan, seen: Observation) -> None:
     owner = identities.work_id(plan.rules.host, key.repository_id, key.number, key.kind, 1)
     ours = identities.effect_id(owner, "check_run", commit)
     if any(check.is_ours and check.external_id == ours for check in seen.checks(commit)):
-        plan.confirm(
-            plan.effect("check_run", commit, owner), Receipt("the check run is on the commit")
-        )
         return
     request = PostCheck(commit, "success", "Jobcard can use it", f"`{CONFIG_PATH}` is valid.", NAME)
     if isinstance(config := seen.config(commit), BrokenConfig):

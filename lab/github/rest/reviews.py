@@ -53,6 +53,15 @@ def submit_review(call: Call, scene: Scene) -> Json:
     return review_json(scene, pull, review)
 
 
+@routes.repository("DELETE", _REVIEWS + "/{id#}", "pull_requests")
+def delete_pending_review(call: Call, scene: Scene) -> Json:
+    pull, review = _review(call, scene)
+    if review.state != "PENDING":
+        raise reviews.unprocessable("Can not delete a non-pending pull request review")
+    pull.reviews.remove(review)
+    return review_json(scene, pull, review)
+
+
 @routes.repository("PUT", _REVIEWS + "/{id#}/dismissals", "pull_requests", role="write")
 def dismiss_review(call: Call, scene: Scene) -> Json:
     pull, review = _review(call, scene)
