@@ -1,0 +1,3 @@
+from tests.stories.conftest import is_enterprise, world
+
+__all__ = ["is_enterprise", "world"]
