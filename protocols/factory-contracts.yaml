@@ -76,6 +76,7 @@ I6:
   tests:
     - tests/stories/test_people.py::test_a_closed_pull_request_is_declined_and_not_reopened
     - tests/stories/test_races_with_people.py::test_a_commit_pushed_just_before_ours_is_built_on
+    - tests/stories/test_to_merge.py::test_red_ci_a_repair_a_flake_a_review_a_persons_commit_and_a_conflict_end_merged
 
 I7:
   statement: A verdict is about one commit and one input state, and counts for no other.
@@ -93,6 +94,7 @@ I7:
     - tests/stories/test_checks.py::test_a_green_check_on_another_commit_readies_nothing
     - tests/stories/test_checks.py::test_green_on_the_last_head_does_not_ready_the_next
     - tests/stories/test_who_may_ask.py::test_an_approval_does_not_carry_over_to_the_next_change
+    - tests/stories/test_proof.py::test_a_required_proof_sends_the_agent_back_until_its_test_fails_on_the_base
 
 I8:
   statement: When the verifier cannot give a verdict, the code is not blamed and no attempt is used.
@@ -103,6 +105,7 @@ I8:
     - only_a_failed_check_starts_a_repair
   tests:
     - tests/stories/test_main_job.py::test_a_broken_verifier_is_not_recorded_as_broken_code
+    - tests/stories/test_proof.py::test_a_required_proof_that_cannot_be_had_is_not_held_against_the_change
     - tests/stories/test_checks.py::test_a_cancelled_check_is_no_verdict_and_costs_no_attempt
 
 I9:
@@ -125,6 +128,7 @@ I10:
     - finished_stages_are_not_repeated
   tests:
     - tests/stories/test_recovery.py::test_a_stored_candidate_outlives_a_second_death_during_recovery
+    - tests/stories/test_provenance.py::test_a_lost_reply_while_signing_costs_no_second_run_of_the_agent
     - tests/stories/test_lost_ledger.py::test_the_end_is_the_same_without_webhooks_and_without_the_ledger
 
 I11:
