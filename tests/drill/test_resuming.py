@@ -1,8 +1,8 @@
 """Plain `jobcard serve` processes, with no switches in them. The ledger's clock is the judge."""
 
 import asyncio
+import json
 import os
-import re
 import signal
 import sys
 
@@ -24,7 +24,7 @@ class Fleet:
         self.github = github
         self.story = Opening(github)
         self.ledger = Ledger(database_url)
-        self.processes = []
+        self.processes, self.logs = [], []
         self.environment = {
             **clean_environment(),
             **app_settings(github, directory / "key.pem"),
@@ -42,8 +42,11 @@ class Fleet:
             stderr=asyncio.subprocess.PIPE,
         )
         self.processes.append(process)
-        await process.stderr.readuntil(b" ready ")
-        return process, re.search(r"http\S+/webhook", (await process.stderr.readline()).decode())[0]
+        while (line := json.loads(await process.stderr.readline()))["event"] != "ready":
+            pass
+        # A full pipe would stop it.
+        self.logs.append(asyncio.create_task(process.stderr.read()))
+        return process, line["webhook"]
 
     async def start_work(self, lease_seconds):
         """Returns a process that is running the agent and sending the card. Another stands by."""
@@ -85,7 +88,8 @@ async def fleet(tmp_path, app_key, new_database):
         for process in fleet.processes:
             if process.returncode is None:
                 process.kill()
-            await process.communicate()
+            await process.wait()
+        print(b"".join(await asyncio.gather(*fleet.logs)).decode())
         await fleet.ledger.close()
 
 
