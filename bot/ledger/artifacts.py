@@ -1,6 +1,6 @@
 """Candidates' bytes. They live here so that no recovery needs a worker's disk."""
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import Integer, bindparam, func, select
 
 from bot.domain.artifacts import Artifact, Candidate
 from bot.domain.records import Preview
@@ -8,10 +8,13 @@ from bot.ledger.database import Transaction
 from bot.ledger.tables import artifacts
 
 _PREVIEW_CHARACTERS = 40_000
-
-
-def _this(work_id: str, commit: str) -> ColumnElement[bool]:
-    return (artifacts.c.work_id == work_id) & (artifacts.c.artifact_version == commit)
+_IS_THIS = (artifacts.c.work_id == bindparam("work")) & (
+    artifacts.c.artifact_version == bindparam("commit")
+)
+_WHOLE = select(artifacts).where(_IS_THIS)
+_ARTIFACT = select(*artifacts.c["tree", "base", "pack", "merged", "is_final"]).where(_IS_THIS)
+_START = func.substr(artifacts.c.diff, 1, bindparam("length", type_=Integer)).label("start")
+_PREVIEW = select(artifacts.c.paths, artifacts.c.diff_is_whole, _START).where(_IS_THIS)
 
 
 async def store(tx: Transaction, work_id: str, candidate: Candidate) -> None:
@@ -32,22 +35,19 @@ async def store(tx: Transaction, work_id: str, candidate: Candidate) -> None:
 
 
 async def store_twin(tx: Transaction, work_id: str, draft: str, twin: Artifact) -> None:
-    row = (await tx.execute(select(artifacts).where(_this(work_id, draft)))).one()._asdict()
+    row = (await tx.run(_WHOLE, work=work_id, commit=draft)).one()._asdict()
     changed = {"artifact_version": twin.commit, "pack": twin.pack, "is_final": True}
     await tx.store(artifacts, [{**row, **changed}])
 
 
 async def get(tx: Transaction, work_id: str, commit: str) -> Artifact:
-    columns = select(*artifacts.c["tree", "base", "pack", "merged", "is_final"])
-    row = (await tx.execute(columns.where(_this(work_id, commit)))).one()
+    row = (await tx.run(_ARTIFACT, work=work_id, commit=commit)).one()
     return Artifact(commit, **row._asdict())
 
 
 async def preview(
     tx: Transaction, work_id: str, commit: str, characters: int = _PREVIEW_CHARACTERS
 ) -> Preview:
-    start = func.substr(artifacts.c.diff, 1, characters + 1).label("start")
-    columns = select(artifacts.c.paths, artifacts.c.diff_is_whole, start)
-    row = (await tx.execute(columns.where(_this(work_id, commit)))).one()
+    row = (await tx.run(_PREVIEW, work=work_id, commit=commit, length=characters + 1)).one()
     is_whole = row.diff_is_whole and len(row.start) <= characters
     return Preview(tuple(row.paths), row.start[:characters], is_whole)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, exists, select, update
+from sqlalchemy import ColumnElement, bindparam, exists, select, update
 
 from bot.domain import identities
 from bot.domain.admission import Limits
@@ -20,6 +20,18 @@ from bot.ledger.rows import from_row, key_columns, key_of, to_row
 from bot.ledger.tables import attempts
 
 _NO_LIMITS = Limits()
+_OF_WORK = (
+    select(attempts).where(attempts.c.work_id == bindparam("work")).order_by(attempts.c.number)
+)
+_WRITE_WORK = update(tables.work).where(tables.work.c.work_id == bindparam("work"))
+_EXPIRED = (
+    select(attempts, *key_columns(tables.work))
+    .join(tables.work, tables.work.c.work_id == attempts.c.work_id)
+    .where(attempts.c.lease_until <= bindparam("now"))
+    .order_by(attempts.c.lease_until, attempts.c.attempt_id)
+    .limit(1)
+)
+_STILL_EXPIRED = _EXPIRED.where(attempts.c.attempt_id == bindparam("id"))
 
 
 @dataclass(frozen=True)
@@ -53,8 +65,7 @@ class Ending:
 
 
 async def of_work(tx: Transaction, work_id: str) -> tuple[Attempt, ...]:
-    made = select(attempts).where(attempts.c.work_id == work_id).order_by(attempts.c.number)
-    return tuple(from_row(Attempt, row) for row in await tx.execute(made))
+    return tuple(from_row(Attempt, row) for row in await tx.run(_OF_WORK, work=work_id))
 
 
 async def claim(
@@ -220,8 +231,7 @@ async def _end(
     }
     if not await _fenced(tx, key, attempt, f"result: {cause}", values):
         return False
-    this_work = tables.work.c.work_id == attempt.work_id
-    await tx.execute(update(tables.work).where(this_work).values(attempt_id=None))
+    await tx.run(_WRITE_WORK, work=attempt.work_id, attempt_id=None)
     await _record_verdicts(tx, key, attempt, ending.verifications)
     await events.append(tx, key, [_event(attempt, "attempt", cause.state, cause, actor)])
     await issues.wake(tx, [key])
@@ -241,20 +251,12 @@ async def _record_verdicts(
 
 async def expire_one(tx: Transaction) -> bool:
     """End one attempt whose worker has stopped renewing its lease."""
-    owner = tables.work.c
-    expired = (
-        select(attempts, *key_columns(tables.work))
-        .join(tables.work, owner.work_id == attempts.c.work_id)
-        .where(attempts.c.lease_until <= tx.now)
-        .order_by(attempts.c.lease_until, attempts.c.attempt_id)
-        .limit(1)
-    )
-    row = (await tx.execute(expired)).first()
+    row = (await tx.run(_EXPIRED, now=tx.now)).first()
     if row is None:
         return False
     await issues.lock(tx, key_of(row))
     # A heartbeat may have come in before the lock was ours.
-    if (await tx.execute(expired.where(attempts.c.attempt_id == row.attempt_id))).first():
+    if await tx.run(_STILL_EXPIRED, now=tx.now, id=row.attempt_id):
         ending = Ending(Cause.LEASE_EXPIRED, "its worker stopped answering")
         return await _end(tx, key_of(row), from_row(Attempt, row), ending, "sweeper")
     return True

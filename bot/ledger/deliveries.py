@@ -1,10 +1,9 @@
 """Records webhook deliveries, and wakes the issues that they point at."""
 
 from collections.abc import Iterable, Sequence
-from itertools import groupby
-from operator import itemgetter
+from functools import cache
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, Executable, bindparam, select
 
 from bot.domain import kinds
 from bot.domain.commands import RECHECK
@@ -19,10 +18,22 @@ from bot.domain.hints import (
 )
 from bot.domain.records import IssueKey
 from bot.ledger import issues, repositories, tables
-from bot.ledger.database import Transaction
+from bot.ledger.database import Transaction, insert_on
 from bot.ledger.rows import key_columns, key_of
 from bot.ledger.tables import deliveries, work
 from bot.ledger.works import IS_LIVE
+
+_OTHER_WORK = select(*key_columns(tables.issues)).where(
+    tables.issues.c.repository_id == bindparam("repository"),
+    tables.issues.c.issue_number == bindparam("number"),
+    tables.issues.c.work_kind.not_in((kinds.FIX, kinds.CONFIG)),
+)
+
+
+@cache
+def _insert_new(dialect: str) -> Executable:
+    insert = insert_on(dialect, deliveries).on_conflict_do_nothing()
+    return insert.returning(deliveries.c.delivery_id)
 
 
 async def record(tx: Transaction, batch: Sequence[Delivery]) -> set[str]:
@@ -32,8 +43,7 @@ async def record(tx: Transaction, batch: Sequence[Delivery]) -> set[str]:
         {"delivery_id": key, "event": by_id[key].event, "received_at": tx.now}
         for key in sorted(by_id)
     ]
-    statement = tx.insert(deliveries).on_conflict_do_nothing().returning(deliveries.c.delivery_id)
-    new = set((await tx.execute(statement, rows)).scalars())
+    new = {row.delivery_id for row in await tx.run_each(_insert_new(tx.dialect), rows)}
     await follow(tx, {hint for key in new if (hint := by_id[key].hint)})
     return new
 
@@ -65,16 +75,8 @@ async def follow(tx: Transaction, hints: Iterable[Hint]) -> None:
 
 
 async def _other_work_on(tx: Transaction, threads: set[tuple[int, int]]) -> list[IssueKey]:
-    known, keys = tables.issues.c, list[IssueKey]()
-    for repository_id, group in groupby(sorted(threads), key=itemgetter(0)):
-        numbers = [number for _, number in group]
-        found = select(*key_columns(tables.issues)).where(
-            known.repository_id == repository_id,
-            known.issue_number.in_(numbers),
-            known.work_kind.not_in((kinds.FIX, kinds.CONFIG)),
-        )
-        keys += map(key_of, await tx.execute(found))
-    return keys
+    wanted = [{"repository": id_, "number": number} for id_, number in sorted(threads)]
+    return list(map(key_of, await tx.run_each(_OTHER_WORK, wanted)))
 
 
 def _work_behind(hint: Hint) -> tuple[ColumnElement[bool], ...]:

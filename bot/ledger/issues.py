@@ -2,13 +2,34 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
-from sqlalchemy import ColumnElement, case, func, select, true, update
+from sqlalchemy import Double, Executable, bindparam, case, func, select, update
 
 from bot.domain.records import IssueKey
-from bot.ledger.database import Topic, Transaction
-from bot.ledger.rows import key_columns, key_of, key_values, of_issue
+from bot.ledger.database import Topic, Transaction, insert_on
+from bot.ledger.rows import key_columns, key_of, key_values, of_issue, of_this_issue, this_issue
 from bot.ledger.tables import acts, issues
+
+_NOW, _AGAIN_AT = bindparam("now", type_=Double), bindparam("again_at", type_=Double)
+_WRITE = update(issues).where(of_this_issue(issues))
+_LOCK = _WRITE.values(revision=issues.c.revision + 1)
+_LOCK_AT = _LOCK.where(issues.c.revision == bindparam("seen")).returning(issues.c.revision)
+_REVISION = select(issues.c.revision).where(of_this_issue(issues)).with_for_update(read=True)
+_LONGEST_DUE = (
+    select(issues)
+    .where(issues.c.due_at <= _NOW, issues.c.held_until <= _NOW)
+    .order_by(issues.c.due_at, *key_columns(issues))
+    .limit(1)
+    .with_for_update(skip_locked=True)
+)
+# A wake that came meanwhile stands, unless another look has dealt with it since.
+_IS_WOKEN_SOONER = (issues.c.wakes != bindparam("seen")) & (
+    _AGAIN_AT.is_(None) | (issues.c.due_at < _AGAIN_AT)
+)
+_FINISH_LOOK = _WRITE.values(
+    due_at=case((_IS_WOKEN_SOONER, issues.c.due_at), else_=_AGAIN_AT), held_until=0, failures=0
+)
 
 
 @dataclass(frozen=True)
@@ -18,9 +39,13 @@ class Look:
     failures: int
 
 
-def _woken(now: float) -> dict[str, ColumnElement[int] | ColumnElement[float]]:
+@cache
+def _wake(dialect: str) -> Executable:
+    insert = insert_on(dialect, issues)
+    now = insert.excluded.due_at
     due_at = case((issues.c.due_at < now, issues.c.due_at), else_=now)
-    return {"wakes": issues.c.wakes + 1, "due_at": due_at}
+    woken = {"wakes": issues.c.wakes + 1, "due_at": due_at}
+    return insert.on_conflict_do_update(index_elements=issues.primary_key.columns, set_=woken)
 
 
 async def wake(tx: Transaction, keys: Iterable[IssueKey]) -> None:
@@ -29,10 +54,7 @@ async def wake(tx: Transaction, keys: Iterable[IssueKey]) -> None:
     ordered = sorted(set(keys))
     if not ordered:
         return
-    statement = tx.insert(issues).on_conflict_do_update(
-        index_elements=issues.primary_key.columns, set_=_woken(tx.now)
-    )
-    await tx.execute(statement, [_fresh(key, tx.now) for key in ordered])
+    await tx.run_each(_wake(tx.dialect), [_fresh(key, tx.now) for key in ordered])
     tx.topics.add(Topic.LOOK)
 
 
@@ -48,32 +70,22 @@ def _fresh(key: IssueKey, now: float) -> dict[str, object]:
 
 async def lock(tx: Transaction, key: IssueKey) -> None:
     """Take the issue's lock to write its records, and void any decision being made on them."""
-    bumped = issues.c.revision + 1
-    await tx.execute(update(issues).where(of_issue(issues, key)).values(revision=bumped))
+    await tx.run(_LOCK, **this_issue(key))
 
 
 async def lock_at(tx: Transaction, key: IssueKey, revision: int) -> bool:
     """Take the lock only if nothing was written since `revision` was read."""
-    unchanged = update(issues).where(of_issue(issues, key), issues.c.revision == revision)
-    return (await tx.execute(unchanged.values(revision=revision + 1))).rowcount == 1
+    return bool(await tx.run(_LOCK_AT, **this_issue(key), seen=revision))
 
 
 async def revision(tx: Transaction, key: IssueKey) -> int:
     """Holds writers off until the transaction ends, so that what is read next fits together."""
-    read = select(issues.c.revision).where(of_issue(issues, key)).with_for_update(read=True)
-    value: int = (await tx.execute(read)).scalar_one()
+    value: int = (await tx.run(_REVISION, **this_issue(key))).one().revision
     return value
 
 
 async def claim_look(tx: Transaction, lease_seconds: float) -> Look | None:
-    due = (
-        select(issues)
-        .where(issues.c.due_at <= tx.now, issues.c.held_until <= tx.now)
-        .order_by(issues.c.due_at, *key_columns(issues))
-        .limit(1)
-        .with_for_update(skip_locked=True)
-    )
-    row = (await tx.execute(due)).first()
+    row = (await tx.run(_LONGEST_DUE, now=tx.now)).first()
     if row is None:
         return None
     look = Look(key_of(row), row.wakes, row.failures)
@@ -83,8 +95,7 @@ async def claim_look(tx: Transaction, lease_seconds: float) -> Look | None:
 
 async def hold(tx: Transaction, key: IssueKey, seconds: float, failures: int) -> None:
     """Leave the issue due, but let nobody look for a while."""
-    held = {"held_until": tx.now + seconds, "failures": failures}
-    await tx.execute(update(issues).where(of_issue(issues, key)).values(held))
+    await tx.run(_WRITE, **this_issue(key), held_until=tx.now + seconds, failures=failures)
 
 
 async def extend_look(tx: Transaction, key: IssueKey, seconds: float) -> None:
@@ -93,11 +104,7 @@ async def extend_look(tx: Transaction, key: IssueKey, seconds: float) -> None:
 
 
 async def finish_look(tx: Transaction, look: Look, again_at: float | None) -> None:
-    # A wake that came meanwhile stands, unless another look has dealt with it since.
-    is_sooner = true() if again_at is None else issues.c.due_at < again_at
-    due_at = case(((issues.c.wakes != look.wakes) & is_sooner, issues.c.due_at), else_=again_at)
-    done = {"due_at": due_at, "held_until": 0, "failures": 0}
-    await tx.execute(update(issues).where(of_issue(issues, look.key)).values(done))
+    await tx.run(_FINISH_LOOK, **this_issue(look.key), seen=look.wakes, again_at=again_at)
     tx.topics.update((Topic.LOOK, Topic.ATTEMPT))
 
 

@@ -78,13 +78,12 @@ async def next_in_line(tx: Transaction, limits: Limits) -> IssueKey | None:
     if limits.are_set and tx.is_postgresql:
         # Or two workers could both count one slot as free.
         await tx.execute(select(func.pg_advisory_xact_lock(_CLAIMS_LOCK)))
-    now = {"now": tx.now}
-    shares = [from_row(Share, row) for row in await tx.execute(_SHARES, now)]
+    shares = [from_row(Share, row) for row in await tx.run(_SHARES, now=tx.now)]
     is_any_recovering = any(share.recovering for share in shares)
-    retries = (await tx.execute(_RECENT_RETRIES, now)).scalar_one() if is_any_recovering else 0
+    retries = (await tx.run(_RECENT_RETRIES, now=tx.now)).scalar() if is_any_recovering else 0
     for repository_id, is_recovery in turns(shares, limits, retries):
-        wanted = {**now, "repository": repository_id, "is_recovery": is_recovery}
-        if row := (await tx.execute(_FIRST, wanted)).first():
+        wanted = {"now": tx.now, "repository": repository_id, "is_recovery": is_recovery}
+        if row := (await tx.run(_FIRST, **wanted)).first():
             return key_of(row)
     return None
 
@@ -92,7 +91,7 @@ async def next_in_line(tx: Transaction, limits: Limits) -> IssueKey | None:
 async def crowd_around(tx: Transaction, installed: Installed, item: Work | None) -> Crowd:
     rank = item.rank if item and item.state is WorkState.ELIGIBLE else tx.now + 1
     values = {"now": tx.now, "rank": rank, "own": item.work_id if item else ""}
-    rows = {row.repository_id: row for row in await tx.execute(_CROWDS, values)}
+    rows = {row.repository_id: row for row in await tx.run(_CROWDS, **values)}
     live = sum(
         row.live for row in rows.values() if row.installation_id == installed.installation_id
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import select, update
+from sqlalchemy import bindparam, select, update
 
 from bot.domain import sending
 from bot.domain.effects import Effect
@@ -13,6 +13,19 @@ from bot.ledger import events, issues, repositories, tables
 from bot.ledger.database import Transaction
 from bot.ledger.rows import from_row, key_of, same_issue
 from bot.ledger.tables import effects
+
+_LONGEST_DUE = (
+    select(effects)
+    .join(tables.issues, same_issue(tables.issues, effects))
+    .where(effects.c.due_at <= bindparam("now"))
+    .order_by(effects.c.due_at, effects.c.effect_id)
+    .limit(1)
+    .with_for_update(skip_locked=True)
+)
+_IS_THIS = effects.c.effect_id == bindparam("id")
+_CLAIM = select(effects.c.claim).where(_IS_THIS)
+_WRITE = update(effects).where(_IS_THIS)
+_FENCED_WRITE = _WRITE.where(effects.c.claim == bindparam("held")).returning(effects.c.is_outdated)
 
 
 @dataclass(frozen=True)
@@ -38,15 +51,7 @@ async def take(
 async def _take_next(
     tx: Transaction, publisher: str, lease_seconds: float, started_at: float
 ) -> Taken | None:
-    due = (
-        select(effects)
-        .join(tables.issues, same_issue(tables.issues, effects))
-        .where(effects.c.due_at <= tx.now)
-        .order_by(effects.c.due_at, effects.c.effect_id)
-        .limit(1)
-        .with_for_update(skip_locked=True)
-    )
-    row = (await tx.execute(due)).first()
+    row = (await tx.run(_LONGEST_DUE, now=tx.now)).first()
     if row is None:
         return None
     key, found = key_of(row), from_row(Effect, row)
@@ -66,7 +71,7 @@ async def _take_next(
             state=EffectState.UNKNOWN, since=tx.now, failures=found.failures + 1, reply=reply
         )
         await issues.wake(tx, [key])
-    await tx.execute(update(effects).where(effects.c.effect_id == found.effect_id).values(changes))
+    await tx.run(_WRITE, id=found.effect_id, **changes)
     installed = await repositories.get(tx, key.repository_id)
     taken = Taken(key, installed, replace(found, **changes), publisher)
     if taken.effect.state is not found.state:
@@ -76,9 +81,9 @@ async def _take_next(
 
 async def _fenced(tx: Transaction, taken: Taken, values: dict[str, Any]) -> bool | None:
     """Whether the effect is outdated. None, and nothing written, when the claim has passed."""
-    held = (effects.c.effect_id == taken.effect.effect_id) & (effects.c.claim == taken.effect.claim)
-    write = update(effects).where(held).values(values).returning(effects.c.is_outdated)
-    return (await tx.execute(write)).scalar()
+    held = {"id": taken.effect.effect_id, "held": taken.effect.claim}
+    is_outdated: bool | None = (await tx.run(_FENCED_WRITE, **held, **values)).scalar()
+    return is_outdated
 
 
 async def postpone(tx: Transaction, taken: Taken, seconds: float) -> bool:
@@ -89,8 +94,7 @@ async def postpone(tx: Transaction, taken: Taken, seconds: float) -> bool:
 
 async def may_send(tx: Transaction, taken: Taken) -> bool:
     """GitHub knows nothing of our claims, so this is asked as near to the send as can be."""
-    claim = select(effects.c.claim).where(effects.c.effect_id == taken.effect.effect_id)
-    if (await tx.execute(claim)).scalar() == taken.effect.claim:
+    if (await tx.run(_CLAIM, id=taken.effect.effect_id)).scalar() == taken.effect.claim:
         return True
     await issues.lock(tx, taken.key)
     await _log(tx, taken, "refusal", "replaced_publisher", "not sent")

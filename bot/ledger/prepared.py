@@ -40,7 +40,6 @@ class Prepared:
         }
         self._encoders = _by_place(map({**encoders, **expanded.processors}.get, self._order))
         columns = list(statement.exported_columns)
-        self.returns_rows = bool(columns)
         fields = [str(column.key) for column in columns]
         self._row: Any = namedtuple("Row", fields, rename=True)  # type: ignore[misc]
         # The drivers give every other type as we want it.

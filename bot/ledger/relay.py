@@ -17,7 +17,7 @@ _CHANNEL = "jobcard"
 _SPACING_SECONDS = 0.02
 _RECONNECT_SECONDS = 0.5
 _PING_SECONDS = 30
-_LAST_WORD_SECONDS = 0.25
+_LAST_WORD_SECONDS = 2
 
 
 class Relay:
@@ -48,6 +48,7 @@ class Relay:
                     await self._relay(link.driver)
                 finally:
                     await link.drop()
+            self._all_sent.set()  # Nobody waits through an outage for it.
             await asyncio.sleep(_RECONNECT_SECONDS)
 
     async def _relay(self, driver: Any) -> None:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import func, select, update
+from sqlalchemy import bindparam, func, select, update
 
 from bot.domain.records import Installed
 from bot.ledger.database import Transaction
 from bot.ledger.rows import from_row
 from bot.ledger.tables import repositories
+
+_GET = select(repositories).where(repositories.c.repository_id == bindparam("id"))
 
 
 async def remember(tx: Transaction, installed: Iterable[Installed]) -> None:
@@ -17,8 +19,7 @@ async def remember(tx: Transaction, installed: Iterable[Installed]) -> None:
 
 
 async def get(tx: Transaction, repository_id: int) -> Installed:
-    found = select(repositories).where(repositories.c.repository_id == repository_id)
-    return from_row(Installed, (await tx.execute(found)).one())
+    return from_row(Installed, (await tx.run(_GET, id=repository_id)).one())
 
 
 async def named(tx: Transaction, full_name: str) -> list[Installed]:

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, Row, Table, and_
+from sqlalchemy import ColumnElement, Row, Table, and_, bindparam
 
 from bot.domain.records import IssueKey
 
@@ -52,5 +52,14 @@ def of_issue(table: Table, key: IssueKey) -> ColumnElement[bool]:
 
 
 @cache
+def of_this_issue(table: Table) -> ColumnElement[bool]:
+    """For a statement that is built once, and run with `this_issue`."""
+    return and_(*(table.c[name] == bindparam(f"this_{name}") for name in _KEY))
+
+
+def this_issue(key: IssueKey) -> dict[str, int | str]:
+    return {f"this_{name}": value for name, value in key_values(key).items()}
+
+
 def same_issue(one: Table, other: Table) -> ColumnElement[bool]:
     return and_(*(one.c[name] == other.c[name] for name in _KEY))

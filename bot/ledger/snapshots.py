@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from bot.domain.budget import work_account
 from bot.domain.effects import Effect
@@ -20,17 +20,24 @@ from bot.ledger import (
     works,
 )
 from bot.ledger.database import Topic, Transaction
-from bot.ledger.rows import from_row, key_values, of_issue, to_row
+from bot.ledger.rows import from_row, key_values, of_this_issue, this_issue, to_row
+
+_ACTS = select(tables.acts).where(of_this_issue(tables.acts)).order_by(tables.acts.c.at)
+_EFFECTS = (
+    select(tables.effects).where(of_this_issue(tables.effects)).order_by(tables.effects.c.effect_id)
+)
+_VERIFICATIONS = (
+    select(tables.verifications)
+    .join(tables.attempts)
+    .where(tables.attempts.c.work_id == bindparam("work"))
+    .order_by(tables.attempts.c.number, tables.verifications.c.verifier)
+)
 
 
 async def load(tx: Transaction, key: IssueKey) -> Snapshot:
     revision = await issues.revision(tx, key)
-    acts = tables.acts
-    act_rows = (await tx.execute(select(acts).where(of_issue(acts, key)).order_by(acts.c.at))).all()
-    effects = tables.effects
-    effect_rows = await tx.execute(
-        select(effects).where(of_issue(effects, key)).order_by(effects.c.effect_id)
-    )
+    act_rows = await tx.run(_ACTS, **this_issue(key))
+    effect_rows = await tx.run(_EFFECTS, **this_issue(key))
     installed, work = await repositories.get(tx, key.repository_id), await works.latest(tx, key)
     snapshot = Snapshot(
         key=key,
@@ -59,10 +66,7 @@ async def load(tx: Transaction, key: IssueKey) -> Snapshot:
 
 
 async def verifications(tx: Transaction, work_id: str) -> tuple[Verification, ...]:
-    made = tables.attempts.c
-    found = select(tables.verifications).join(tables.attempts).where(made.work_id == work_id)
-    ordered = found.order_by(made.number, tables.verifications.c.verifier)
-    return tuple(from_row(Verification, row) for row in await tx.execute(ordered))
+    return tuple(from_row(Verification, row) for row in await tx.run(_VERIFICATIONS, work=work_id))
 
 
 async def commit(tx: Transaction, snapshot: Snapshot, decision: Decision) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from sqlalchemy import select, update
+from sqlalchemy import bindparam, select, update
 
 from bot.domain.budget import Account, Amount
 from bot.domain.records import Attempt
@@ -11,6 +11,8 @@ from bot.domain.usage import Usage
 from bot.ledger import tables
 from bot.ledger.database import Transaction
 from bot.ledger.tables import accounts, attempts, calls
+
+_ACCOUNT = select(accounts).where(accounts.c.key == bindparam("key"))
 
 
 async def balances(tx: Transaction, wanted: Sequence[Account]) -> list[tuple[Account, Amount]]:
@@ -28,7 +30,7 @@ async def _lock(tx: Transaction, keys: Sequence[str]) -> dict[str, Amount]:
 
 
 async def spent(tx: Transaction, key: str) -> Amount:
-    row = (await tx.execute(select(accounts).where(accounts.c.key == key))).first()
+    row = (await tx.run(_ACCOUNT, key=key)).first()
     return Amount(row.tokens, row.micro_usd) if row else Amount()
 
 

@@ -3,16 +3,27 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from bot.domain.inputs import Manifest
 from bot.domain.lifecycles import WorkState
 from bot.domain.records import IssueKey, Work
 from bot.ledger.database import Transaction
-from bot.ledger.rows import from_row, from_values, key_columns, key_of, of_issue, to_row
+from bot.ledger.rows import (
+    from_row,
+    from_values,
+    key_columns,
+    key_of,
+    of_issue,
+    of_this_issue,
+    this_issue,
+    to_row,
+)
 from bot.ledger.tables import input_states, repositories, work
 
 IS_LIVE = work.c.state.in_([state for state in WorkState if not state.is_terminal])
+_LATEST = select(work).where(of_this_issue(work)).order_by(work.c.round.desc()).limit(1)
+_MANIFEST = select(input_states.c.manifest).where(input_states.c.input_state_id == bindparam("id"))
 
 
 @dataclass(frozen=True)
@@ -27,8 +38,7 @@ async def store(tx: Transaction, key: IssueKey, items: Iterable[Work]) -> None:
 
 
 async def latest(tx: Transaction, key: IssueKey) -> Work | None:
-    newest = select(work).where(of_issue(work, key)).order_by(work.c.round.desc()).limit(1)
-    row = (await tx.execute(newest)).first()
+    row = (await tx.run(_LATEST, **this_issue(key))).first()
     return from_row(Work, row) if row else None
 
 
@@ -38,8 +48,7 @@ async def queued(tx: Transaction) -> list[IssueKey]:
 
 
 async def manifest(tx: Transaction, input_state_id: str) -> Manifest:
-    found = select(input_states.c.manifest).where(input_states.c.input_state_id == input_state_id)
-    return from_values(Manifest, (await tx.execute(found)).scalar_one())
+    return from_values(Manifest, (await tx.run(_MANIFEST, id=input_state_id)).one().manifest)
 
 
 async def listing(tx: Transaction, key: IssueKey | None = None) -> list[Listed]:
