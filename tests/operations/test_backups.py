@@ -112,7 +112,7 @@ async def test_what_is_not_a_whole_backup_is_refused_and_restores_nothing(comman
     whole = good.read_bytes()
     for content, message in (
         (whole[:-9], "is damaged"),
-        (whole[:-200] + bytes([whole[-200] ^ 1]) + whole[-199:], "is damaged"),
+        (whole[:-6] + bytes([whole[-6] ^ 1]) + whole[-5:], "is damaged"),
         (b"Dear diary", "is not a backup"),
         (b"", "is not a backup"),
         (altered(good, "DROP TABLE alembic_version"), "is not a backup"),

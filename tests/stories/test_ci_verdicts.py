@@ -117,6 +117,16 @@ async def test_a_failure_that_the_base_has_too_waits_for_the_base_and_merges_its
     assert len(world.tasks) == 1
 
 
+async def test_a_runner_that_was_lost_on_the_base_excuses_no_failure(world):
+    run = await start_ci(world)
+    on_base = world.runner.start_workflow(world.repository.tip("main"), "test")
+    await world.finish(on_base, "failure", annotations=LOST_RUNNER)
+    for _ in range(2):
+        await world.finish(run, "failure")
+
+    assert len(world.tasks) == 2
+
+
 async def test_a_retry_on_a_failure_that_the_base_has_too_tells_the_agent_of_it(world):
     """The issue may be about that very failure."""
     await world.start(agent=DILIGENT)

@@ -8,7 +8,7 @@ from bot.domain.inputs import Purpose
 from bot.domain.lifecycles import EffectState, Reason
 from bot.domain.observations import Check, Outcome, WorkflowRun
 from bot.domain.policy.attempts import allowed_attempts, attempts_used
-from bot.domain.policy.ci_results import failure_brief, outcomes_on, read_results, workflow_runs
+from bot.domain.policy.ci_results import failure_brief, read_results, results_on, workflow_runs
 from bot.domain.policy.follow_ups import follow_up, verify_head
 from bot.domain.policy.moving_base import refresh
 from bot.domain.policy.plan import Plan
@@ -82,7 +82,7 @@ def _awaits(plan: Plan, run: WorkflowRun, reruns: int) -> bool:
 def _base_has_healed(scene: Scene, results: Sequence[Check]) -> bool:
     base = scene.base_head
     return base is not None and all(
-        {outcome.is_green for outcome in outcomes_on(scene, base, check)} == {True}
+        {twin.outcome.is_green for twin in results_on(scene, base, check)} == {True}
         for check in results
         if check.outcome is Outcome.FAILING_ON_BASE
     )

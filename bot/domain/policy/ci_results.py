@@ -46,7 +46,9 @@ def read_results(scene: Scene, manifest: Manifest, commit: str) -> list[Check]:
 
 
 def _lost_its_runner(scene: Scene, job: Check) -> bool:
-    return job.check_run is not None and is_runner_trouble(scene.seen.annotations(job.check_run))
+    if not job.is_job or job.check_run is None:
+        return False
+    return is_runner_trouble(scene.seen.annotations(job.check_run))
 
 
 def _only_lost_its_runner(scene: Scene, job: Check) -> bool:
@@ -61,12 +63,15 @@ def _fails_on_base(scene: Scene, check: Check) -> bool:
     """Where the branch left the base, or at the base's head, which CI may have merged in."""
     base = scene.base_head
     fork = scene.seen.merge_base(base, check.commit) if base else None
-    return any(Outcome.FAILED in outcomes_on(scene, at, check) for at in filter(None, (base, fork)))
+    twins = (twin for at in filter(None, (base, fork)) for twin in results_on(scene, at, check))
+    return any(
+        twin.outcome is Outcome.FAILED and not _lost_its_runner(scene, twin) for twin in twins
+    )
 
 
-def outcomes_on(scene: Scene, commit: str, like: Check) -> set[Outcome]:
+def results_on(scene: Scene, commit: str, like: Check) -> list[Check]:
     results = latest_results(commit, scene.seen.checks(commit))
-    return {c.outcome for c in results if (c.name, c.app_id) == (like.name, like.app_id)}
+    return [each for each in results if (each.name, each.app_id) == (like.name, like.app_id)]
 
 
 def failure_brief(scene: Scene, results: Sequence[Check], *also: Outcome) -> str:

@@ -135,9 +135,13 @@ def _fields(facts: Facts) -> dict[str, object]:
     commit = _commit(facts)
     checks = _listed([span(name, 100) for name in work.detail.splitlines()], _LISTED_CHECKS)
     verified = "Jobcard's `verify` commands" if manifest and manifest.config.verify else ""
+    attempt = f"attempt {facts.attempts_used + 1} of {facts.attempts_allowed}"
     is_always = manifest is not None and manifest.config.approval == "always"
     return {
-        "attempt": f"attempt {facts.attempts_used + 1} of {facts.attempts_allowed}",
+        "attempt": attempt,
+        "working": "It is being checked out."
+        if manifest and manifest.adopts
+        else f"The agent is on {attempt}, in a sandbox.",
         "branch": f"`{work.branch}`",
         "checks": checks or "CI",
         "commit": f"`{commit[:7]}`",

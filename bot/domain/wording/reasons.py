@@ -42,9 +42,7 @@ WORDING = {
         _US,
         "picks it up again.",
     ),
-    Reason.WORKING: Wording(
-        "🛠️", "Working", "The agent is on {attempt}, in a sandbox.", _US, "checks its result."
-    ),
+    Reason.WORKING: Wording("🛠️", "Working", "{working}", _US, "checks its result."),
     Reason.VERIFYING: Wording(
         "🔍",
         "Verifying",
