@@ -1,13 +1,15 @@
 # Each target installs what it needs. PYTHON=python3.12 picks the interpreter for a new .venv,
-# and ARGS goes to the demo or to pytest: make test ARGS='-k ledger'.
+# and ARGS goes to the demo, the benchmarks or pytest: make test ARGS='-k ledger'.
 BIN := .venv/bin
 RUNTIME := .venv/.runtime-installed
 DEV := .venv/.dev-installed
 TOOLS := tests/tools/node_modules/.installed
 SDISTS := tests/tools/sdists/.downloaded
+PEERS := benchmarks/peers/.venv/.installed
 PYTEST := $(BIN)/pytest --quiet --dist=worksteal --numprocesses=auto --maxprocesses=8
 
-.PHONY: demo test test-both-databases test-agents test-projects simulate lint format demo-system test-system
+.PHONY: demo test test-both-databases test-agents test-projects simulate bench lint format
+.PHONY: test-kubernetes storm burst demo-system test-system bench-system
 .NOTPARALLEL:
 .SILENT:
 
@@ -31,6 +33,18 @@ test-projects: test-system $(DEV)
 simulate: $(RUNTIME)
 	$(BIN)/python -m lab.simulation --seeds 2000 --jobs $$(nproc) $(ARGS)
 
+bench: bench-system $(DEV) $(PEERS)
+	$(BIN)/python -m benchmarks $(ARGS)
+
+test-kubernetes: $(DEV)
+	$(BIN)/pytest --quiet tests/fleet/kubernetes/api_server.py $(ARGS)
+
+storm: test-system $(RUNTIME)
+	$(BIN)/python -m lab.fleet storm $(ARGS)
+
+burst: $(RUNTIME)
+	$(BIN)/python -m lab.fleet burst $(ARGS)
+
 lint: $(DEV)
 	scripts/quietly $(BIN)/ruff check
 	scripts/quietly $(BIN)/ruff format --check
@@ -47,6 +61,9 @@ demo-system:
 test-system:
 	scripts/require python git bubblewrap postgresql npm sandbox-python chromium
 
+bench-system:
+	scripts/require python git bubblewrap postgresql npm wrk
+
 $(RUNTIME): pyproject.toml constraints.txt
 	scripts/install-python .
 	touch $@
@@ -62,4 +79,12 @@ $(TOOLS): tests/tools/package.json
 $(SDISTS): tests/tools/sdists.txt | $(DEV)
 	rm -rf $(@D)
 	grep -v '^#' $< | xargs -I{} scripts/quietly $(BIN)/pip download --no-deps --no-binary idna --dest $(@D) {}
+	touch $@
+
+$(PEERS): benchmarks/peers/requirements.txt benchmarks/peers/package.json | $(DEV)
+	echo "Installing the peers into benchmarks/peers" >&2
+	scripts/quietly $(BIN)/python -m venv --clear $(@D)
+	scripts/quietly $(@D)/bin/pip install --disable-pip-version-check --requirement $<
+	scripts/quietly npm install --prefix benchmarks/peers --no-package-lock --ignore-scripts \
+		--no-audit --no-fund
 	touch $@

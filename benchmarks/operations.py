@@ -1,23 +1,22 @@
-"""Times the operator's tools on a large made-up ledger: python -m benchmarks.operations [WORK]"""
+"""Times the operator's tools on a large made-up ledger."""
 
-import asyncio
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
 from sqlalchemy import Boolean, LargeBinary, Text, cast, insert, literal, select, text
 
+from benchmarks.rig import DATABASES, row
 from bot.cli.backups import write_backup
 from bot.ledger import figures, tables
 from bot.ledger.database import Ledger
 from bot.ledger.schema import migrate
 from bot.services.janitor import Janitor
-from lab.postgres import Cluster
 
+WORK = 20_000
 ROWS_PER_WORK = {
     "input_states": 1,
     "work": 1,
@@ -66,10 +65,10 @@ def timed(times):
     times.append(time.perf_counter() - start)
 
 
-async def measure(name, url, work, directory):
-    ledger = Ledger(url)
+async def time_tools(rig, kind):
+    ledger = Ledger(rig.new_database(kind))
     await migrate(ledger)
-    await fill(ledger, work)
+    await fill(ledger, WORK)
     scrapes, steps, backups = [], [], []
     for _ in range(9):
         with timed(scrapes):
@@ -78,27 +77,21 @@ async def measure(name, url, work, directory):
         with timed(steps):
             assert await Janitor(ledger, 1).step()
     with timed(backups):
-        rows = sum((await write_backup(ledger, directory / f"{name}.gz")).values())
+        rows = sum((await write_backup(ledger, rig.new_path(".gz"))).values())
     await ledger.close()
-    print(f"{name}: scrape {median_ms(scrapes)}, step of retention {median_ms(steps)}, ", end="")
-    print(f"backup of {rows:,} rows {backups[0]:.0f} s")
+    name = f"A scrape, a step of retention and a backup, {rows:,} rows, {kind}"
+    return row(name, f"{median_ms(scrapes)}, {median_ms(steps)}, {backups[0]:.0f} s")
 
 
 def median_ms(times):
     return f"{statistics.median(times) * 1000:.0f} ms"
 
 
-def main(work=20_000):
+async def measure(rig):
     helps = []
     for _ in range(9):
         with timed(helps):
             subprocess.run([JOBCARD, "--help"], check=True, capture_output=True)
-    print(f"jobcard --help: {median_ms(helps)}")
-    with tempfile.TemporaryDirectory() as name, Cluster() as cluster:
-        directory = Path(name)
-        asyncio.run(measure("SQLite", directory / "ledger.db", work, directory))
-        asyncio.run(measure("PostgreSQL", cluster.create_database(), work, directory))
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    yield row("`jobcard --help`", median_ms(helps))
+    for kind in DATABASES:
+        yield await time_tools(rig, kind)

@@ -1,23 +1,19 @@
-"""Times a warm workspace against a fresh local `git clone`, in turns, on one large repository.
+"""Times a warm workspace against a fresh local `git clone`, in turns, on one large repository."""
 
-python -m benchmarks.workspace [--files 50000] [--rounds 5] [--directory PATH]
-"""
-
-import argparse
-import asyncio
 import os
 import random
 import statistics
 import subprocess
-import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
+from functools import cache
 from pathlib import Path
 
 from adapters.git.mirror import Mirrors
 from adapters.git.runner import UNCONFIGURED
 from adapters.sandbox.workspaces import SandboxWorkspaces
+from benchmarks.rig import Rig, row
 from bot.domain.artifacts import Signature, SizeLimits
 from bot.domain.runs import RunLimits, Setup
 from bot.ports import Job, Remote, Workspace
@@ -30,8 +26,8 @@ LIMITS = RunLimits(seconds=600)
 SETUP = Setup(("mkdir .venv && echo installed >.venv/library",), LIMITS)
 AUTHOR = Signature("Benchmark", "benchmark@example.com", 1_700_000_000)
 CLONE = "git clone"
-WARM = "warm workspace"
-AFTER_COMMIT = "warm workspace, after a new commit"
+WARM = "Warm workspace"
+AFTER_COMMIT = "Warm workspace after a new commit"
 
 
 def git(*arguments: str | Path, stdin: bytes = b"") -> str:
@@ -65,6 +61,11 @@ class Origin:
             lines += [f"data {len(text)}", text]
         git("-C", self.directory, "fast-import", "--quiet", stdin="\n".join(lines).encode())
         self.head = git("-C", self.directory, "rev-parse", "main").strip()
+
+
+@cache
+def large_origin(rig: Rig) -> Origin:
+    return Origin(rig.new_path(".git"), rig.files)
 
 
 async def run(workspace: Workspace, *argv: str) -> None:
@@ -101,47 +102,25 @@ async def time_whole_job(workspaces: SandboxWorkspaces, origin: Origin) -> float
     return time.perf_counter() - began
 
 
-async def measure(directory: Path, files: int, rounds: int) -> bool:
-    origin = Origin(directory / "origin.git", files)
-    workspaces = SandboxWorkspaces(Mirrors(directory / "mirrors"))
+async def measure(rig: Rig) -> AsyncIterator[str]:
+    origin = large_origin(rig)
+    workspaces = SandboxWorkspaces(Mirrors(rig.new_path()))
     cold, _ = await time_workspace(workspaces, origin)
-    print(f"{files:,} files; {workspaces.environment}; {os.cpu_count()} cores")
-    print(f"The first workspace, with fetch, checkout and setup: {cold:.2f} s\n")
-
     seconds = defaultdict(list)
-    for number in range(rounds):
+    for _ in range(rig.rounds):
         # Clones stay until the end: after a large deletion, ext4 is slow to create files.
-        seconds[CLONE].append(time_clone(origin, directory / f"clone-{number}"))
+        seconds[CLONE].append(time_clone(origin, rig.new_path()))
         for name in (WARM, AFTER_COMMIT):
             if name == AFTER_COMMIT:
                 origin.gain_a_commit()
             ready, closing = await time_workspace(workspaces, origin)
             seconds[name].append(ready)
-            seconds[f"closing the {name}"].append(closing)
+            seconds[f"{name}, closing"].append(closing)
 
-    medians = {name: statistics.median(values) for name, values in seconds.items()}
-    ratios = {name: median / medians[CLONE] for name, median in medians.items()}
-    print(f"{'seconds':48}{'median':>8}{'least':>8}{'most':>8}{'ratio':>8}")
-    for name in seconds:
-        figures = (medians[name], min(seconds[name]), max(seconds[name]), ratios[name])
-        print(f"{name:48}" + "".join(f"{figure:8.3f}" for figure in figures))
-
-    tiny = Origin(directory / "tiny.git", 3)
-    took = await time_whole_job(workspaces, tiny)
-    print(f"\nA first attempt and its verification, on 3 files: {took:.2f} s")
-    return all(ratio <= TARGET_RATIO for name, ratio in ratios.items() if name != CLONE)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--files", type=int, default=50_000)
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--directory", help="on the disk to measure; needs 2 GB")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory(dir=options.directory) as directory:
-        if not asyncio.run(measure(Path(directory), options.files, options.rounds)):
-            raise SystemExit(f"A ratio is over the target of {TARGET_RATIO}.")
-
-
-if __name__ == "__main__":
-    main()
+    clone = statistics.median(seconds.pop(CLONE))
+    for name, values in seconds.items():
+        took = statistics.median(values)
+        yield row(name, f"{took:.3f} s", f"{CLONE} {clone:.2f} s", took / clone, most=TARGET_RATIO)
+    yield row("First workspace, with fetch, checkout and setup", f"{cold:.2f} s")
+    took = await time_whole_job(workspaces, Origin(rig.new_path(".git"), 3))
+    yield row("First attempt and its verification, 3 files", f"{took:.2f} s")

@@ -1,0 +1,95 @@
+"""Requests to GitHub, as the stand-in counts them, with the real services on a virtual clock."""
+
+from contextlib import asynccontextmanager
+
+from benchmarks.rig import row
+from bot.domain.quota import HOUR
+from bot.ledger.database import Ledger
+from bot.ledger.schema import migrate
+from lab.github import StandIn
+from lab.stepped import VirtualClock
+from tests.support.world import BOT, World
+
+MOST_REQUESTS = 25
+MOST_WRITES = 10
+IDLE_REPOSITORIES = 1_000
+# The least that GitHub grants an installation.
+HOURLY_QUOTA = 5_000
+MOST_IDLE_SHARE = 0.05
+NOT_MODIFIED = 304
+
+
+@asynccontextmanager
+async def started_world(rig):
+    clock = VirtualClock()
+    ledger = Ledger(rig.new_database("SQLite"), clock)
+
+    async def open_ledger():
+        await migrate(ledger)
+        return ledger
+
+    async def transport(*request):
+        reply = await github.handle(*request)
+        return reply.status, reply.headers, reply.body
+
+    async with StandIn(rig.new_path(), clock=clock, record_limit=10**5).listening() as github:
+        world = World(rig.new_path(), github, clock, open_ledger, transport)
+        try:
+            yield await world.start()
+        finally:
+            await world.close()
+            await ledger.close()
+
+
+def ours(github):
+    return [each for each in github.exchanges if each.actor == BOT]
+
+
+def counted(exchanges):
+    return sum(each.status != NOT_MODIFIED for each in exchanges)
+
+
+def is_write(exchange):
+    if exchange.path.endswith("/graphql"):
+        return exchange.request_body["query"].lstrip().startswith("mutation")
+    return exchange.method != "GET" and not exchange.path.endswith("/access_tokens")
+
+
+async def label_to_ready(world):
+    world.github.exchanges.clear()
+    await world.maintainer.open_issue("The answer should be 42", "", ["jobcard"])
+    await world.settle()
+    (pull,) = await world.maintainer.pull_requests()
+    await world.ci.report_check(pull["head"]["sha"])
+    await world.settle()
+    assert not (await world.maintainer.pull_request(pull["number"]))["draft"]
+    return ours(world.github)
+
+
+async def idle_hour(world):
+    """The hour after the first sweep, which reads every repository."""
+    github, process = world.github, world.process
+    for number in range(1, IDLE_REPOSITORIES):
+        github.add_memory_repository(f"demo/idle-{number}", {"README.md": ""})
+    await process.run_for(github, world.clock, world.settings.sweep_seconds)
+    github.exchanges.clear()
+    await process.run_for(github, world.clock, HOUR)
+    return ours(github)
+
+
+async def measure_pull_request(rig):
+    async with started_world(rig) as world:
+        sent = await label_to_ready(world)
+    writes, used = sum(map(is_write, sent)), counted(sent)
+    figures = f"{len(sent)}, of which {used} use quota", MOST_REQUESTS, len(sent) / MOST_REQUESTS
+    yield row("Requests, label to ready", *figures, most=1)
+    yield row("Writes among them", writes, MOST_WRITES, writes / MOST_WRITES, most=1)
+
+
+async def measure_idle(rig):
+    async with started_world(rig) as world:
+        sent = await idle_hour(world)
+    used = counted(sent)
+    figures = f"{used}, of {len(sent):,} sent", f"a quota of {HOURLY_QUOTA:,}", used / HOURLY_QUOTA
+    name = f"Requests that use quota in an hour, {IDLE_REPOSITORIES:,} idle repositories"
+    yield row(name, *figures, most=MOST_IDLE_SHARE)
