@@ -90,3 +90,7 @@ async def files_of(person, pull_request):
 async def snapshot_of(world, kind):
     async with world.ledger.transaction() as tx:
         return await snapshots.load(tx, replace(world.key, kind=kind))
+
+
+def was_sent(world, words):
+    return any(words in repr(vars(each)) for each in world.github.exchanges)

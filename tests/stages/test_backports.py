@@ -157,6 +157,22 @@ async def test_a_backport_that_cannot_be_asked_for_is_refused_once(world):
     assert await world.all_work() == []
 
 
+async def test_a_backport_ends_with_an_unmerged_close_and_its_card_says_how_to_go_on(world):
+    await start(world, "1.x")
+    await world.say("/jobcard backport 1.x")
+    await world.maintainer.close_pull_request(world.number)
+    await world.wait(30)
+    card = await card_for(world, "1.x")
+    assert "This pull request was closed unmerged." in card
+
+    await world.maintainer.reopen(world.number)
+    await world.say(command_on(card))
+    await world.maintainer.merge(world.number)
+    await world.settle()
+
+    assert set(await backports(world.maintainer)) == {"1.x"}
+
+
 async def test_on_jobcards_own_pull_request_each_cards_command_reaches_its_own_backport(world):
     gives_up = """echo '{"outcome": "manual", "summary": "Too hard."}' > "$JOBCARD_REPORT_FILE" """
     resolves = if_told("# Backport", if_told("retry", RESOLVES, gives_up), "echo 42 > answer.txt")

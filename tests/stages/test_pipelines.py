@@ -142,6 +142,18 @@ async def test_an_outsiders_issue_is_questioned_fixed_reviewed_approved_and_conf
     assert not await world.is_draft()
 
 
+async def test_an_outsiders_answer_does_not_shape_a_change_that_nobody_will_approve(world):
+    triage = if_told("version 3", triages(summary="On version 3."), triages(questions=["Which?"]))
+    config = VERIFIED + "approval: never\npipelines: {jobcard: [triage, fix]}"
+    await world.start(config, agent(triage=triage))
+    await world.label_issue(by=world.outsider)
+
+    await world.say("It is version 3.", by=world.outsider)
+
+    assert stages_of(world.tasks) == ["triage", "triage", "fix"]
+    assert "version 3" not in world.tasks[2]
+
+
 async def test_the_new_stages_in_the_docs_run_by_configuration_alone(world):
     page = (Path(__file__).parents[2] / "docs/stages.md").read_text()
     example = re.search(r"## A stage of your own\n.*?```yaml\n(.*?)```", page, re.DOTALL)[1]

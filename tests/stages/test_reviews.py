@@ -1,7 +1,7 @@
 """A person's pull request gets one review for each head, and never an approval."""
 
 from bot.domain.policy import reviewing
-from tests.stages.scripts import VERIFIED, agent, cards_on, propose, reviews
+from tests.stages.scripts import VERIFIED, agent, cards_on, propose, reviews, was_sent
 
 FINDING = {"path": "answer.txt", "line": 1, "text": "Ask @maintainer why."}
 
@@ -64,7 +64,7 @@ async def test_a_fork_is_reviewed_once_for_each_head_whatever_is_lost(world):
     assert (await reviewed(world), len(world.tasks)) == (heads, 4)
     assert "Review: Done" in await world.card()
     assert not world.branches
-    assert not [each for each in world.github.exchanges if "VANDAL" in repr(each)]
+    assert not was_sent(world, "VANDAL")
 
 
 async def test_a_push_during_the_review_gets_the_new_head_reviewed_and_not_the_old(world):

@@ -1,6 +1,15 @@
 """Triage reads an issue, and only its checked answer comes out."""
 
-from tests.stages.scripts import VERIFIED, agent, cards_on, if_told, snapshot_of, stages_of, triages
+from tests.stages.scripts import (
+    VERIFIED,
+    agent,
+    cards_on,
+    if_told,
+    snapshot_of,
+    stages_of,
+    triages,
+    was_sent,
+)
 
 LABELS = "triage: {labels: [bug, docs, needs info]}\n"
 UNASKED = "triage: {new_issues: true, labels: bug}\n"
@@ -41,8 +50,9 @@ async def test_triage_classifies_names_duplicates_and_labels_from_the_list_only(
     assert await labels_of(world) == ["bug", "jobcard:triage"]
     assert [(w.kind, w.state) for w in await world.all_work()] == [("triage", "completed")]
     assert list(world.repository.branches) == ["main"]
-    assert not world.sent("POST", "git-receive-pack")
-    assert not [each for each in world.github.exchanges if "VANDAL" in repr(each)]
+    assert not world.github.pushes
+    assert not was_sent(world, "VANDAL")
+    assert was_sent(world, "It may be a duplicate")
 
     await world.maintainer.unlabel(world.number, "bug")
     await world.say("/jobcard retry")
@@ -99,6 +109,7 @@ async def test_the_reporters_answer_resumes_triage_and_a_bystanders_does_not(wor
     assert "Triage: Done" in await world.card()
     assert await labels_of(world) == ["bug"]
     assert "bystander" not in world.tasks[1]
+    assert "The reporter's answers to triage are the exception." in await world.card()
 
     await world.lose_the_ledger()
     await world.say("/jobcard status")

@@ -13,11 +13,11 @@ from bot.domain.evidence import Evidence
 from bot.domain.foreign_text import block, defuse, head, span, tail, visible
 from bot.domain.inputs import Manifest, Purpose
 from bot.domain.lifecycles import AttemptState, Cause, Reason, WorkState
-from bot.domain.records import Attempt, Preview, Work
+from bot.domain.records import NO_AGENT, Attempt, Preview, Work
 from bot.domain.secrets import redact
 from bot.domain.wording import stages
 from bot.domain.wording.pull_requests import evidence_table, folded
-from bot.domain.wording.reasons import OF_BACKPORTS, WORDING
+from bot.domain.wording.reasons import wording_for
 
 # Together these keep the card under GitHub's 65,536 characters.
 DIFF_CHARACTERS = 36_000
@@ -63,8 +63,7 @@ class Facts:
 
 def summary(facts: Facts) -> str:
     work, fields = facts.work, _fields(facts)
-    own = OF_BACKPORTS if kinds.backport_target(work.kind) else {}
-    wording = own.get(work.reason) or WORDING[work.reason]
+    wording = wording_for(work.reason, work.kind)
     action = stages.addressed(wording.action.format_map(fields), work.kind)
     return (
         f"### {wording.icon} {_subject(facts.work)}{wording.headline}\n\n"
@@ -217,7 +216,9 @@ def _history(ended: Sequence[Attempt]) -> str:
     for attempt in ended[-_LISTED_ATTEMPTS:]:
         commit = f" `{attempt.artifact_version[:7]}`" if attempt.artifact_version else ""
         why = f": {span(defuse(attempt.summary))}" if attempt.summary else ""
-        lines.append(f"- Run {attempt.number}{commit}, {_OUTCOMES[attempt.state]}{why}")
+        is_needless = attempt.cause is Cause.NO_CHANGE and attempt.agent == NO_AGENT
+        outcome = "not needed" if is_needless else _OUTCOMES[attempt.state]
+        lines.append(f"- Run {attempt.number}{commit}, {outcome}{why}")
     parts = ["\n".join(lines)]
     if noisy := next((each for each in reversed(ended) if each.output), None):
         output = block(tail(noisy.output, _OUTPUT_CHARACTERS))
@@ -236,5 +237,7 @@ def _notes(facts: Facts) -> str:
         notes.append(
             "- The agent was not given all of this thread: it gets the latest comments only, "
             "and nothing that someone without write access wrote after the label was added."
+            + " The reporter's answers to triage are the exception."
+            * bool(manifest.task.answers)
         )
     return "\n".join(notes)

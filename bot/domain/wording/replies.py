@@ -37,7 +37,8 @@ def help_text(label: str) -> str:
         "| `/jobcard approve SHA` | Lets the change on the card be pushed | write access |\n"
         "| `/jobcard backport BRANCH` | Carries a merged pull request there | write access |\n"
         "| `/jobcard confirm SHA` | Says that the fix works, where that is asked | the reporter |\n"
-        "| `/jobcard resolve` | Settles a doubt that the card names | write access |"
+        "| `/jobcard resolve` | Settles a doubt that the card names | write access |\n\n"
+        "Beside other work, name the one that you mean: `/jobcard stop triage`, `review` or BRANCH."
     )
 
 
