@@ -183,3 +183,21 @@ async def test_with_triage_and_a_fix_on_one_issue_each_command_is_answered_once(
     assert "Triage: Done" in of_triage
     assert "Add the `jobcard` label" in help_
     assert set(await cards_on(world.maintainer, world.number)) == {"Triage", ""}
+
+
+async def test_commands_on_issues_that_were_not_triaged_are_answered_once(world):
+    await world.start(VERIFIED + UNASKED, agent())
+    await world.file_issue()
+    world.clock.now += 2 * 24 * 3600
+    await world.say("/jobcard status")
+
+    (reply,) = await world.replies()
+    assert "adds the `jobcard` label" in reply
+
+    await world.label_issue(world.process.worker)
+    await world.maintainer.comment(world.number, "/jobcard status triage")
+    await world.settle(world.process.worker)
+
+    (reply,) = await world.replies()
+    assert "Queued" in reply
+    assert [work.kind for work in await world.all_work()] == ["fix"]

@@ -152,6 +152,8 @@ def answer_commands(plan: Plan, scene: Scene, to_answer: list[tuple[Act, str | N
         if sent >= MAX_REPLIES_TO_OUTSIDERS and not scene.is_by_writer(act):
             continue
         if text is None:
-            text = card.status_line(plan) if plan.latest else replies.no_work(scene.label)
+            text = (
+                card.status_line(plan) if plan.latest else replies.no_work(scene.label_to_suggest)
+            )
         body = marked(scene.comment_effect_id(act.key), text)
         plan.want(PostComment(act.thread, body), act.key, owner=scene.thread_owner)

@@ -55,7 +55,7 @@ def _retry(plan: Plan, scene: Scene, key: str, actor: str) -> str | None:
         is_labelled = scene.label.casefold() in scene.issue.labels
         is_labelled = is_labelled and scene.kind_of_label(scene.label) == scene.kind
         if plan.latest is None and not is_labelled:
-            return replies.no_work(scene.label)
+            return replies.no_work(scene.label_to_suggest)
         start_round(plan, scene, key, actor)
         return None
     work = plan.work

@@ -59,9 +59,16 @@ def open_other_kinds(plan: Plan, scene: Scene) -> None:
     }
     plan.decision.opens = set(list(others)[:_MAX_KINDS])
     is_unclaimed = not others and not plan.latest and is_new(plan, scene)
+    is_for_triage = (is_unclaimed or _has_early_command(scene)) and is_triaged_unasked(scene)
     # The card is for a ledger that was lost: nobody asked, so nothing else shows that triage.
-    if (is_unclaimed and is_triaged_unasked(scene)) or _has_triage_card(scene, scene.acts):
+    if is_for_triage or _has_triage_card(scene, scene.acts):
         plan.decision.opens |= {kinds.TRIAGE} - {scene.kind}
+
+
+def _has_early_command(scene: Scene) -> bool:
+    """One from before any work was asked for, which is triage's to answer."""
+    first = next(filter(command_of, scene.acts), None)
+    return first is not None and not kinds_asked(scene, _before(first, scene.acts))
 
 
 def is_new(plan: Plan, scene: Scene) -> bool:
@@ -83,7 +90,10 @@ def is_addressed_here(scene: Scene, act: Act) -> bool:
     earlier = _before(act, scene.acts)
     if scene.issue.is_pull_request and (card := _card_approved_by(command, earlier)):
         return effect_of(card.text) == scene.comment_effect_id(CARD_SLOT)
-    asked = [kinds.TRIAGE] * _has_triage_card(scene, earlier) + kinds_asked(scene, earlier)
+    # Not by the card alone, which may be deleted between one kind's look and another's.
+    is_triages_turn = _has_early_command(scene) and is_triaged_unasked(scene)
+    has_triage = is_triages_turn or _has_triage_card(scene, earlier)
+    asked = [kinds.TRIAGE] * has_triage + kinds_asked(scene, earlier)
     if named := _named_by(command, asked):
         return scene.kind == named
     if scene.issue.is_ours:

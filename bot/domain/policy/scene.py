@@ -89,6 +89,11 @@ class Scene:
             else self.config.label
         )
 
+    @property
+    def label_to_suggest(self) -> str:
+        """With no work. Triage answers for any issue that might have been triaged unasked."""
+        return self.config.label if self.kind == kinds.TRIAGE else self.label
+
     def kind_of_label(self, label: str) -> str | None:
         if self._plan.is_live and label.casefold() == self._plan.work.label.casefold():
             return self.kind
