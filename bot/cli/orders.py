@@ -9,7 +9,7 @@ from bot.cli.errors import UsageError
 from bot.cli.records import find_work
 from bot.cli.storage import existing_ledger
 from bot.domain.records import IssueKey, Work
-from bot.domain.wording.reasons import WORDING
+from bot.domain.wording.reasons import wording_for
 from bot.ledger import issues
 from bot.ledger.database import Ledger
 
@@ -40,7 +40,7 @@ async def give(command: str, issue: str, kind: str | None, sha: str, as_json: bo
         print(json.dumps({"outcome": outcome or "recorded", **standing}))
     if outcome == "refused":
         hint = "; `jobcard diff` shows its latest commit" if command == "approve" else ""
-        why = WORDING[work.reason].headline
+        why = wording_for(work.reason, work.kind).headline
         raise UsageError(f"{command} was refused: {issue} is {work.state} ({why}){hint}")
     if not as_json:
         print(

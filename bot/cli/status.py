@@ -10,7 +10,7 @@ from rich.text import Text
 from bot.cli import pausing
 from bot.cli.storage import MissingLedgerError, existing_ledger
 from bot.domain.foreign_text import one_line
-from bot.domain.wording.reasons import WORDING
+from bot.domain.wording.reasons import wording_for
 from bot.ledger import switches, works
 from bot.ledger.works import Listed
 
@@ -48,7 +48,7 @@ def _describe(item: Listed, now: float, paused: set[int]) -> dict[str, object]:
         "state": work.state,
         "reason": work.reason,
         "detail": work.detail,
-        "next": WORDING[work.reason].owner.lower(),
+        "next": wording_for(work.reason, work.kind).owner.lower(),
         "age_seconds": round(now - work.since),
         "epoch": work.epoch,
         "branch": work.branch if work.head else None,
@@ -62,7 +62,7 @@ def _describe(item: Listed, now: float, paused: set[int]) -> dict[str, object]:
 def _table(listed: list[Listed], now: float) -> Table:
     table = Table("Issue", "Kind", "State", "Why", "For", "Next", "PR", box=None, pad_edge=False)
     for item in listed:
-        work, wording = item.work, WORDING[item.work.reason]
+        work, wording = item.work, wording_for(item.work.reason, item.work.kind)
         cells = (
             one_line(f"{item.repository}#{item.key.number}", 100),
             one_line(item.key.kind, 100),

@@ -7,7 +7,7 @@ from bot.cli.records import find_work
 from bot.cli.storage import existing_ledger
 from bot.domain.lifecycles import WorkState
 from bot.domain.records import Attempt
-from bot.domain.wording.reasons import WORDING
+from bot.domain.wording.reasons import wording_for
 from bot.ledger import attempts, transcripts
 
 _POLL_SECONDS = 0.5
@@ -32,7 +32,7 @@ async def logs(issue: str, kind: str | None, follows: bool, as_json: bool) -> No
             kind = key.kind
             await asyncio.sleep(_POLL_SECONDS)
     if follows and not as_json:
-        print(f"=== {work.state}: {WORDING[work.reason].headline}")
+        print(f"=== {work.state}: {wording_for(work.reason, work.kind).headline}")
 
 
 def unseen(shown: str, text: str) -> str:

@@ -128,7 +128,11 @@ class _PullRequestEvent(_RepositoryEvent):
         number = self.pull_request.number
         if self.action == "labeled":
             return self.issue_hint(number, may_start_work=True)
-        if ours := issue_of_branch(self.pull_request.head.ref):
+        ours = issue_of_branch(self.pull_request.head.ref)
+        if ours and self.action == "closed":
+            # Its own work, and any backport that waits for the merge.
+            return PullRequestHint(self.repository.id, number)
+        if ours:
             is_echo = self.sender.type == "Bot" and self.action in _OWN_ACTIONS
             return None if is_echo else self.issue_hint(ours)
         has_new_head = self.action in ("opened", "reopened", "synchronize")

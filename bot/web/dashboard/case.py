@@ -13,7 +13,7 @@ from bot.domain.policy import card
 from bot.domain.policy.plan import Plan
 from bot.domain.records import Attempt, Snapshot, Work
 from bot.domain.wording import cards
-from bot.domain.wording.reasons import WORDING
+from bot.domain.wording.reasons import wording_for
 from bot.ledger import boards, dossiers, spending
 from bot.ledger.boards import Item
 from bot.ledger.database import Transaction
@@ -76,7 +76,7 @@ class Case:
         """The commands that the card suggests, and stop. Policy still judges each one given."""
         if self.work != self.latest_round:
             return []
-        action = WORDING[self.work.reason].action
+        action = wording_for(self.work.reason, self.work.kind).action
         return [
             command
             for command in COMMANDS

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from bot.domain.lifecycles import Reason, WorkState
-from bot.domain.wording.reasons import WORDING
+from bot.domain.wording.reasons import wording_for
 from bot.ledger import boards
 from bot.ledger.boards import Cursor, Item, Scope
 from bot.ledger.database import Transaction
@@ -82,7 +82,7 @@ async def one_list(visit: Visit) -> web.Response:
 
 
 def describe(item: Item, places: dict[str, int], now: float) -> dict[str, object]:
-    work, wording = item.work, WORDING[item.work.reason]
+    work, wording = item.work, wording_for(item.work.reason, item.work.kind)
     return {
         "work_id": work.work_id,
         "repository": item.repository,
