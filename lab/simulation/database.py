@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
 from sqlalchemy import StaticPool, create_engine
 
@@ -36,7 +36,7 @@ class Database:
     async def transaction(self, now: float) -> AsyncIterator[Transaction]:
         with self._connection.begin():
             self._sqlite.execute("BEGIN")
-            yield Transaction(cast(Any, InlineLink(self._connection)), now)
+            yield Transaction(InlineLink(self._connection), now)
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
         """For checks, which must not depend on the queries that they judge."""

@@ -1,10 +1,9 @@
 """Reads facts from the stand-in's true state, and says which work each is meant for."""
 
-from bot.domain import identities, kinds
-from bot.domain.markers import effect_of
+from bot.domain import kinds
 from lab.github.model import Account, CheckRun, Issue, PullRequest
 from lab.simulation.facts import EVERY_KIND, Facts
-from lab.simulation.stage import RULES, Stage
+from lab.simulation.stage import Stage
 from lab.simulation.subjects import KINDS, LABELS, Subject, subject_of_branch
 
 LOST_RUNNER = "The hosted runner lost communication with the server."
@@ -103,12 +102,8 @@ class Witness:
     def _asked(self, thread: Issue) -> list[Subject]:
         labellings = (fact.subject for fact in self._facts.all if fact.is_labelling)
         asked = [s for s in labellings if s and s.number == thread.number and s.kind != "none"]
-        triage = Subject(thread.number, kinds.TRIAGE)
-        repository_id = self._stage.repository.id
-        work = identities.work_id(RULES.host, repository_id, thread.id, triage.kind, 1)
-        card = identities.effect_id(work, "comment", "card")
-        has_card = any(effect_of(each.body) == card for each in thread.comments)
-        return [triage] * has_card + asked
+        is_triaged = self._stage.triages_new_issues and not isinstance(thread, PullRequest)
+        return [Subject(thread.number, kinds.TRIAGE)] * is_triaged + asked
 
 
 def _command_in(text: str) -> tuple[str, str]:

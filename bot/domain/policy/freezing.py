@@ -68,7 +68,6 @@ def _on_the_branch(plan: Plan, scene: Scene, manifest: Manifest, head: str) -> M
     brief = failure_brief(scene, read_results(scene, manifest, head), *also)
     manifest = manifest.but(commit=head, default_commit=manifest.commit, brief=brief)
     if requests:
-        plan.decision.handled |= {f"request-{each.key}": "taken up" for each in requests}
         return manifest.but(purpose=Purpose.REVIEW, requests=tuple(requests))
     pull_request = scene.pull_request(plan.work.round)
     if pull_request and pull_request.is_mergeable is False:

@@ -25,12 +25,13 @@ _EARLIER_COMMENTS = 10
 def take_new_requests(plan: Plan, scene: Scene) -> None:
     """Those that come while a change is on its way wait for it, and then share one round."""
     is_idle = plan.is_published or plan.work.state in (WorkState.BLOCKED, WorkState.WAITING)
-    if not plan.manifest or not is_idle or plan.is_pushing:
+    if not plan.manifest or not plan.work.head or not is_idle or plan.is_pushing:
         return
     if plan.manifest.merges and plan.manifest.carries and plan.is_published:
         return
-    unanswered = unanswered_requests(plan, scene)
-    if new := [each for each in unanswered if not plan.is_handled(f"request-{each.key}")]:
+    # One that was taken up before is new again if a person's push has voided that input state.
+    taken_up = {each.key for each in plan.manifest.requests}
+    if new := [each for each in unanswered_requests(plan, scene) if each.key not in taken_up]:
         plan.ask_again(new[-1].ask, new[-1].author)
 
 
@@ -126,18 +127,16 @@ def answer_requests(plan: Plan, scene: Scene) -> None:
     if not plan.is_published and attempt.cause is not Cause.NO_CHANGE:
         return
     for request in manifest.requests:
-        is_deleted = request.root and all(a.act_id != request.root for a in scene.review_comments)
-        if is_deleted or _is_answered(plan, scene, request):
+        # When a thread's first comment is deleted, the next takes its place.
+        root = next((act.root for act in scene.review_comments if act.key == request.key), None)
+        if (request.root and not root) or _is_answered(plan, scene, request):
             continue
         slot, kind = _answer_of(request)
         words = attempt.answer.get(request.key) or attempt.claim
         text = replies.to_request(attempt.artifact_version, words)
         body = marked(scene.comment_effect_id(slot, kind), text)
-        answer = (
-            ReplyInThread(request.thread, request.root, body)
-            if request.root
-            else PostComment(request.thread, body)
-        )
+        thread = request.thread
+        answer = ReplyInThread(thread, root, body) if root else PostComment(thread, body)
         plan.want(answer, slot, owner=scene.thread_owner)
 
 

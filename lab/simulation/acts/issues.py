@@ -46,7 +46,7 @@ class IssueActs(Hands):
         return f"{by} changes the {field} to {text}"
 
     async def delete_revision(self) -> str:
-        if len(self.issue.revisions) < 2:
+        if len(self.issue.revisions) < 2 or isinstance(self.issue, PullRequest):
             raise NotPossibleError
         index = self._random.randrange(len(self.issue.revisions) - 1)
         self._web.delete_revision(self._name, self.number, index, self.issue.author.login)
