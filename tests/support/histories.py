@@ -80,9 +80,10 @@ async def pipeline(world):
         runner.finish_job(run, conclusion="failure")
         await world.settle()
     await maintainer.commit_file("answer.txt", "40\n")
-    # The first shows the conflict, and the second is for the merge that resolves it.
-    await world.report()
-    await world.report()
+    # The first report makes it look, and find the conflict. The second is on the merge.
+    for _ in range(2):
+        await world.report()
+        await world.wait(5)
     await maintainer.merge(2)
     await maintainer.label(2, "jobcard:backport:stable")
     await maintainer.create_branch("note")
