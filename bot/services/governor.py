@@ -15,6 +15,9 @@ _READS_PER_REPORT = 25
 _REPORT_SECONDS = 5
 # Each refusal costs a look, so none is told to come straight back.
 _SHORTEST_WAIT_SECONDS = 10
+# Refused readers come back about as fast as the points can serve looks, and not all at once.
+_TURN_SECONDS = 2
+_LONGEST_LINE_SECONDS = 300
 
 
 @dataclass
@@ -25,6 +28,8 @@ class _Unreported:
     # Until then, reads go ahead unasked. Or are refused unasked, if `is_barred`.
     until: float = 0
     is_barred: bool = False
+    # When the last reader that was refused was told to come back.
+    last_turn_at: float = 0
 
 
 class LedgerGovernor:
@@ -47,7 +52,16 @@ class LedgerGovernor:
             wait = await self._ask(installation_id, weight, mine)
         if wait > 0:
             wait = max(wait, _SHORTEST_WAIT_SECONDS)
+            if weight == "read":
+                wait = self._take_turn(mine, wait)
             raise HostUnavailableError("keeping within GitHub's rate limit", wait)
+
+    def _take_turn(self, mine: _Unreported, wait: float) -> float:
+        now = self._clock()
+        in_line = mine.last_turn_at + _TURN_SECONDS - now
+        wait = min(max(wait, in_line), wait + _LONGEST_LINE_SECONDS)
+        mine.last_turn_at = now + wait
+        return wait
 
     async def _ask(self, installation_id: int, weight: Weight, mine: _Unreported) -> float:
         is_write, reads = weight != "read", mine.reads
