@@ -38,7 +38,12 @@ class Backlog:
 
     def count_done(self) -> int:
         self._take_records()
-        return len({key for key, card in self._cards() if " reason=review " in card})
+        return len(self.issues) - len(self.unfinished())
+
+    def unfinished(self) -> list[str]:
+        done = {key for key, card in self._cards() if " reason=review " in card}
+        names = {each.id: each.full_name for each in self._repositories}
+        return [f"{names[key[0]]}#{key[1]}" for key in self.issues if key not in done]
 
     def verdict(self, held_up: Collection[Key] = ()) -> dict[str, Tally]:
         """For a `held_up` issue, a frozen process may have sent a write after its resend."""

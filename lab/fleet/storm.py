@@ -1,18 +1,21 @@
 """Two web and four worker processes work through a backlog, while one blow follows another."""
 
 import asyncio
+import math
 import resource
 import secrets
+import shutil
+import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import AsyncExitStack, aclosing
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from bot.cli.roles import Role
+from bot.domain.polling import ALWAYS_SWEPT
 from bot.ledger.database import Ledger
-from lab.drill.books import Books
 from lab.drill.processes import TrialError, fork_server
 from lab.drill.stories import story
 from lab.drill.verdict import Tally
@@ -30,6 +33,7 @@ ROLES = (Role.WEB,) * 2 + (Role.WORKER,) * 4
 _PACE = {"JOBCARD_LAG_SECONDS": "1", "JOBCARD_CHECKS_GRACE_SECONDS": "0", "JOBCARD_WORKERS": "1"}
 _RECORDS = 1_000_000
 _POLL_SECONDS = 0.5
+_SHOWN = 10
 # With no blow dealt and no issue finished for this long, what is left is lost.
 _PATIENCE_SECONDS = 180
 
@@ -76,7 +80,9 @@ async def run_storm(
         # The worse of the two things that GitHub may do with a create that was delayed.
         github.behaviours.duplicate_check_is_atomic = False
         project = create_repository(forks.directory / "project", story.files(CONFIG))
-        names = [f"demo/project-{number}" for number in range(repositories)]
+        # In a larger installation, a lost webhook could outwait our patience for its sweep.
+        owners = math.ceil(repositories / ALWAYS_SWEPT)
+        names = [f"demo-{each % owners}/project-{each}" for each in range(repositories)]
         backlog = Backlog(github, [await github.add_repository(name, project) for name in names])
         await stack.enter_async_context(github.listening())
         environment = {
@@ -95,9 +101,10 @@ async def run_storm(
         errors = []
         try:
             await asyncio.gather(*map(hosts.start, ROLES))
-            await storm.play(blows, rounds, url)
+            await storm.play(blows, rounds, ledger)
         except TimeoutError:
             errors.append(f"nothing moved for {_PATIENCE_SECONDS} s")
+            errors += [f"not done: {each}" for each in backlog.unfinished()[:_SHOWN]]
         except TrialError as error:
             errors.append(str(error))
         finally:
@@ -105,7 +112,10 @@ async def run_storm(
         cluster.start()
         verdict, audit = backlog.verdict(blows.held_up), await claims.audit(ledger)
         errors += [line for log in hosts.logs for line in _crashes(log)]
-        return Outcome(len(backlog.issues), blows.dealt, verdict, audit, errors)
+        outcome = Outcome(len(backlog.issues), blows.dealt, verdict, audit, errors)
+        if outcome.faults:
+            say(f"The processes' logs are kept in {_keep(hosts.logs)}")
+        return outcome
 
 
 class _Storm:
@@ -117,7 +127,7 @@ class _Storm:
         self._done = 0
         self._counted_at = 0.0
 
-    async def play(self, blows: Blows, rounds: int, url: str) -> None:
+    async def play(self, blows: Blows, rounds: int, ledger: Ledger) -> None:
         """Each blow comes with its share of the issues, once those of the last but one are done."""
         backlog, plan, earlier = self._backlog, list(blows.each) * rounds, 0
         async with self._patience:
@@ -131,8 +141,8 @@ class _Storm:
                 self._say(f"{name}; {self._done} of {self._issues} issues done")
             await self._wait_for(len(backlog.issues))
             # A resend that is still to come would make a duplicate that the verdict missed.
-            async with aclosing(Books(url)) as books:
-                await books.wait_until_idle()
+            while not await claims.is_idle(ledger):
+                await asyncio.sleep(_POLL_SECONDS)
 
     async def feed(self) -> None:
         """A blow that has found all its issues done gets one more."""
@@ -152,6 +162,13 @@ class _Storm:
 
     def _be_patient(self) -> None:
         self._patience.reschedule(asyncio.get_running_loop().time() + _PATIENCE_SECONDS)
+
+
+def _keep(logs: list[Path]) -> Path:
+    kept = Path(tempfile.mkdtemp(prefix="jobcard-storm-"))
+    for log in logs:
+        shutil.copy(log, kept / f"{log.parent.name}.log")
+    return kept
 
 
 def _crashes(log: Path) -> list[str]:
