@@ -113,10 +113,10 @@ async def measure(rig):
             sites = [await filled(stack, rig.new_database(kind), size) for size in SIZES]
             yield growth("Claim", kind, *await fastest(claim, sites))
             yield growth("A look's reading", kind, *await fastest(look, sites), most=None)
-            yield growth("`status --json`", kind, *await fastest(status, sites, turns=1))
             pages = {
                 f"`{path}` as {reader}": await fastest(partial(page, reader, path), sites)
                 for reader, path in product(("operator", "maintainer"), PATHS)
             }
             worst = max(pages, key=lambda name: pages[name][1] / pages[name][0])
             yield growth(f"The page that slows most, {worst}", kind, *pages[worst])
+            yield growth("`status --json`", kind, *await fastest(status, sites, turns=1))

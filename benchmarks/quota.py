@@ -46,7 +46,8 @@ def ours(github):
 
 
 def counted(exchanges):
-    return sum(each.status != NOT_MODIFIED for each in exchanges)
+    """Toward the installation's quota. Under /app/, the App asks in its own name."""
+    return sum(each.status != NOT_MODIFIED and "/app/" not in each.path for each in exchanges)
 
 
 def is_write(exchange):
