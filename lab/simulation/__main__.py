@@ -50,6 +50,7 @@ def simulate(
 def _outcomes(seeds: range, jobs: int) -> Iterator[Outcome]:
     # Else every full collection walks all the modules again.
     gc.freeze()
+    gc.set_threshold(50_000)
     if jobs == 1:
         yield from map(_untraced, seeds)
         return

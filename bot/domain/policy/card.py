@@ -9,7 +9,7 @@ from bot.domain.markers import Checkpoint, checkpoint_of, marked, marker_of
 from bot.domain.observations import Act
 from bot.domain.policy.attempts import allowed_attempts, attempts_used
 from bot.domain.policy.plan import Plan
-from bot.domain.policy.routing import is_triaged_unasked, kinds_asked
+from bot.domain.policy.routing import has_card, is_triaged_unasked, kinds_asked
 from bot.domain.policy.scene import CARD_SLOT, Scene
 from bot.domain.wording import cards
 
@@ -71,10 +71,11 @@ def _card_without_marker(scene: Scene) -> Act | None:
     """A person wrote over it, and the ledger that knew which comment it was is gone."""
     ours = (act for act in scene.timeline if act.is_ours and act.kind == "commented")
     found = next((act for act in ours if marker_of(act.text) is None), None)
-    if found is None or (scene.kind != TRIAGE and is_triaged_unasked(scene)):
+    if found is None:
         return None
-    # Beside other work, it may be the card of that.
-    return None if set(kinds_asked(scene)) - {scene.kind} else found
+    others = {*kinds_asked(scene), *[TRIAGE] * is_triaged_unasked(scene)} - {scene.kind}
+    # While other work lacks its card, this may be that one.
+    return found if all(has_card(scene, kind, scene.timeline) for kind in others) else None
 
 
 def _record_as_posted(plan: Plan, card: Act, owner: str) -> None:

@@ -5,6 +5,7 @@ from bot.domain.lifecycles import Cause, Reason, WorkState
 from bot.domain.policy.courtesy import GO_AHEAD
 from bot.domain.policy.follow_ups import recheck
 from bot.domain.policy.plan import Plan
+from bot.domain.policy.reviewing import stop_between_heads
 from bot.domain.policy.rounds import start_round
 from bot.domain.policy.scene import Scene
 from bot.domain.wording import replies
@@ -25,7 +26,8 @@ def obey(
     if command.name not in ("stop", "approve", "resolve", "fix", RECHECK):
         return replies.unknown_command(command.name, scene.config.label)
     if not plan.is_live:
-        return replies.NOTHING_RUNNING
+        is_stopped = command.name == "stop" and stop_between_heads(plan, scene)
+        return None if is_stopped else replies.NOTHING_RUNNING
     if command.name == "approve":
         return _approve(plan, scene, command.argument, actor)
     if command.name == "resolve":

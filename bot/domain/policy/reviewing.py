@@ -13,6 +13,7 @@ from bot.domain.wording import stages
 
 # Whoever can push to the pull request can start a round, so there is an end to them.
 MAX_ROUNDS = 20
+_STOPPED = "stopped-after-"
 
 
 def _head(plan: Plan, scene: Scene) -> str | None:
@@ -37,9 +38,19 @@ def _is_still_asked_for(scene: Scene) -> bool:
     return bool(labellings) and scene.is_by_writer(labellings[-1])
 
 
+def stop_between_heads(plan: Plan, scene: Scene) -> bool:
+    """Nothing is running, but the next push would start a review."""
+    if scene.kind != kinds.REVIEW or not plan.latest or plan.work.reason is not Reason.DONE:
+        return False
+    plan.decision.handled[_STOPPED + plan.work.work_id] = "obeyed"
+    return True
+
+
 def review_a_new_head(plan: Plan, scene: Scene) -> None:
     work = plan.work
     if work.reason is not Reason.DONE or work.round >= MAX_ROUNDS:
+        return
+    if plan.is_handled(_STOPPED + work.work_id):
         return
     head = _head(plan, scene) if _is_still_asked_for(scene) else None
     if head and not _is_reviewed(plan, scene, head):

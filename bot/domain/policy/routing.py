@@ -39,8 +39,8 @@ def kinds_asked(scene: Scene, acts: Iterable[Act] | None = None) -> list[str]:
     ]
 
 
-def _has_triage_card(scene: Scene, acts: Iterable[Act]) -> bool:
-    card = identities.effect_id(scene.work_id(1, kinds.TRIAGE), "comment", CARD_SLOT)
+def has_card(scene: Scene, kind: str, acts: Iterable[Act]) -> bool:
+    card = identities.effect_id(scene.work_id(1, kind), "comment", CARD_SLOT)
     return any(act.is_ours and effect_of(act.text) == card for act in acts)
 
 
@@ -61,7 +61,7 @@ def open_other_kinds(plan: Plan, scene: Scene) -> None:
     is_unclaimed = not others and not plan.latest and is_new(plan, scene)
     is_for_triage = (is_unclaimed or _has_early_command(scene)) and is_triaged_unasked(scene)
     # The card is for a ledger that was lost: nobody asked, so nothing else shows that triage.
-    if is_for_triage or _has_triage_card(scene, scene.acts):
+    if is_for_triage or has_card(scene, kinds.TRIAGE, scene.acts):
         plan.decision.opens |= {kinds.TRIAGE} - {scene.kind}
 
 
@@ -92,7 +92,7 @@ def is_addressed_here(scene: Scene, act: Act) -> bool:
         return effect_of(card.text) == scene.comment_effect_id(CARD_SLOT)
     # Not by the card alone, which may be deleted between one kind's look and another's.
     is_triages_turn = _has_early_command(scene) and is_triaged_unasked(scene)
-    has_triage = is_triages_turn or _has_triage_card(scene, earlier)
+    has_triage = is_triages_turn or has_card(scene, kinds.TRIAGE, earlier)
     asked = [kinds.TRIAGE] * has_triage + kinds_asked(scene, earlier)
     if named := _named_by(command, asked):
         return scene.kind == named

@@ -146,11 +146,23 @@ class WriteChecks:
         slot = card_of(job.about) if is_card else self._slot_of_reply(job, comment)
         self._note_made(write, comment, "comments" if isinstance(comment, Comment) else "reviews")
         self.copies[slot].append(comment)
-        if len(standing := self.standing(slot)) > 1:
+        standing = self.standing(slot)
+        if is_card and len(standing) > 1 and self._is_unrecognisable(job, standing[0]):
+            self._stage.journal.exempt("overwritten_card_beside_other_work")
+            self.copies[slot].remove(standing.pop(0))
+        if len(standing) > 1:
             check = "one_card" if is_card else "one_reply"
             self._require_late(check, f"there is a second {slot}", *standing)
         elif is_card and not self._card_was_asked_back(job, slot):
             self._require_not_deleted(job, slot, "card_deleted")
+
+    def _is_unrecognisable(self, job: Job, card: Comment | ReviewComment) -> bool:
+        """It has no marker, this ledger never knew it, and it could be another kind's."""
+        asked = {fact.subject for fact in self._facts.all if fact.is_ask and fact.subject}
+        others = [each for each in asked - {job.about} if each.number == job.about.number]
+        shown = ([checkpoint_of(c.body) for c in self.standing(card_of(each))] for each in others)
+        is_unknown = not checkpoint_of(card.body) and card_of(job.about) not in job.seen
+        return is_unknown and not all(map(any, shown))
 
     def _slot_of_reply(self, job: Job, comment: Comment | ReviewComment) -> str:
         """A command or a request has one answer, whichever kind of work gives it."""
