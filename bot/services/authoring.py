@@ -45,8 +45,7 @@ class Author:
     async def draft(self, remote: Remote, setup: Setup) -> Draft | Ending:
         held, manifest, shop = self._held, self._held.manifest, self._shop
         if manifest.adopts:
-            found = await shop.git.describe(remote, manifest.adopts, manifest.commit, shop.sizes)
-            return Draft(found, {"agent": NO_AGENT})
+            return Draft(await self.adopted(remote), {"agent": NO_AGENT})
         name, email = await self._host.committer(held.installed)
         author = Signature(name, email, int(held.attempt.started_at))
         graft, maker = await self._starting_point()
@@ -70,6 +69,11 @@ class Author:
             return self._within_bounds(
                 await workspace.seal(message, author, shop.sizes), start, words
             )
+
+    async def adopted(self, remote: Remote) -> Candidate | None:
+        manifest, shop = self._held.manifest, self._shop
+        assert manifest.adopts
+        return await shop.git.describe(remote, manifest.adopts, manifest.commit, shop.sizes)
 
     async def _starting_point(self) -> tuple[Graft | None, Attempt | None]:
         """What is in the checkout before the agent, and the attempt that made that."""

@@ -104,6 +104,10 @@ class Execution:
         async with self._fence.ledger.transaction() as tx:
             artifact = await artifacts.get(tx, held.work.work_id, commit)
             verdicts = await snapshots.verifications(tx, held.work.work_id)
+        if held.manifest.adopts:
+            # A commit of ours is stored from its parent, and is adopted from where it forked.
+            found = await self._author.adopted(await self._view.remote(may_push=False))
+            artifact = found.artifact if found else artifact
         return _Stored(artifact, evidence_for(commit, held.manifest, verdicts).gate, earlier.agent)
 
     async def _produce(self) -> _Stored | Ending:

@@ -1,5 +1,7 @@
 """What the reviewer and the agent are told of the proof of a fix."""
 
+from bot.ports import InfrastructureError
+from bot.services.verifier import Verifier
 from tests.support.proofs import PYTEST, TOOLCHAINS, writes
 
 CALC = {"calc.py": "def double(n):\n    return n * n\n"}
@@ -82,3 +84,24 @@ async def test_weakened_tests_are_flagged_though_nothing_is_configured(world):
     assert "not shown: neither verify nor proof.command is set" in body
     assert "- `test_zero` in `test_calc.py` gained a mark that skips tests" in body
     assert "- `tests/test_more.py` was deleted" in body
+
+
+async def test_a_rerun_that_is_resumed_still_proves_the_whole_pull_request(world, monkeypatch):
+    async def break_once(*_):
+        monkeypatch.setattr(Verifier, "judge", judge)
+        raise InfrastructureError("The sandbox did not start.")
+
+    fix = writes({"answer.txt": "42", "tests/test_new.sh": "grep -q 42 answer.txt"})
+    agent = f"test ! -e tests/test_new.sh || echo note > note.txt\n{fix}"
+    await world.start(EVERY_SCRIPT, agent, {"tests/test_old.sh": ""})
+    await world.label_issue()
+    await world.say("/jobcard fix Add a note.")
+    (run,), judge = await world.own_checks(), Verifier.judge
+    monkeypatch.setattr(Verifier, "judge", break_once)
+
+    await world.maintainer.rerun_check(run["id"])
+    await world.wait(30)
+
+    assert await world.causes() == ["accepted", "accepted", "infrastructure", "accepted"]
+    again, _ = await world.own_checks()
+    assert "**Fails before, passes after:**" in again["output"]["summary"]
