@@ -36,11 +36,13 @@ class SigningAttestor:
         models: Sequence[str],
     ) -> str:
         uri = f"git+https://{self._host}/{repository}"
+        # A change that is owed after a merge is not in the merge.
+        carried = None if manifest.merges else manifest.carries
         sources = {
             "base": artifact.base,
             "merged": artifact.merged,
-            "carried": manifest.carries.source if manifest.carries else None,
-            "default branch": manifest.default_commit,
+            "carried": carried.source if carried else None,
+            "target branch": manifest.default_commit,
         }
         definition = statements.Definition(
             build_type="urn:jobcard:attempt:v1",

@@ -97,6 +97,14 @@ def test_it_names_every_source_and_the_models_but_no_path():
     assert (named, hashed[:7]) == ("vendor/model-1.5", "sha256:")
 
 
+def test_a_merge_does_not_name_the_change_that_is_to_follow_it():
+    manifest = MANIFEST.but(merges=UPSTREAM, default_commit=UPSTREAM, carries=Carry("e" * 40, BASE))
+
+    sources = definition_in(attest(manifest=manifest))["resolvedDependencies"]
+
+    assert [each["name"] for each in sources] == ["base", "merged", "target branch"]
+
+
 def test_a_commit_that_was_found_on_the_branch_is_credited_to_no_agent():
     manifest = MANIFEST.but(adopts=COMMIT, purpose=Purpose.ADOPT)
     envelope = attest(manifest=manifest, models=["model"], attempt=replace(ATTEMPT, agent=NO_AGENT))
