@@ -1,11 +1,10 @@
 """Compares a commit with where it left upstream. It looks only at objects, never at a work tree."""
 
 import io
-import os
 from collections.abc import Mapping, Sequence
 
 from adapters.git.candidates import Entry, list_entries, pack_commit, readable
-from adapters.git.commits import write_commit
+from adapters.git.commits import write_commit, write_tree
 from adapters.git.merging import NOBODY
 from adapters.git.runner import GitRunner
 from bot.domain.artifacts import ABSENT_MODE, SUBMODULE_MODE, Artifact, SizeLimits
@@ -82,9 +81,6 @@ async def _read_texts(git: GitRunner, entries: Sequence[Entry]) -> dict[str, str
 
 
 async def _lay_over(git: GitRunner, base: str, entries: Sequence[Entry]) -> Artifact:
-    lines = (f"{entry.new_mode} {entry.new_id}\t{entry.path}\0" for entry in entries)
-    await git.run("read-tree", base)
-    await git.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(lines)))
-    tree = await git.line("write-tree")
+    tree = await write_tree(git, base, entries)
     commit = await write_commit(git, tree, [base], "The candidate's tests", NOBODY)
     return Artifact(commit, tree, base, await pack_commit(git, commit, [base], _PACK_LIMITS))

@@ -1,11 +1,11 @@
 """Three-way merges of objects, with no work tree and nothing that a repository can configure."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice, takewhile
 
-from adapters.git.candidates import DIFF, read_candidate, readable, too_many_files
-from adapters.git.commits import write_commit
+from adapters.git.candidates import DIFF, list_entries, read_candidate, readable, too_many_files
+from adapters.git.commits import write_commit, write_tree
 from adapters.git.runner import GitError, GitRunner
 from bot.domain.artifacts import Graft, Grafted, Signature, SizeLimits
 from bot.ports import UnusableTreeError
@@ -14,6 +14,7 @@ from bot.ports import UnusableTreeError
 OURS, THEIRS = "jobcard-ours", "jobcard-theirs"
 MARKER = f"^(<{{7,}} {OURS}|>{{7,}} {THEIRS})"
 NOBODY = Signature("Jobcard", "jobcard@localhost", 0)
+_MAX_BRANCH_FILES = 100_000
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,8 @@ async def graft_onto(
     if len(merge.conflicts) > limits.files:
         raise too_many_files(limits)
     commit = await write_commit(git, merge.tree, filter(None, [base, merged]), message, author)
-    candidate = await read_candidate(
-        git, base, commit, limits, merged=merged, compared_with=merge.tree if merged else base
-    )
+    old = await settled_tree(git, base, merged, merge) if merged else base
+    candidate = await read_candidate(git, base, commit, limits, merged=merged, compared_with=old)
     # A conflict in a binary file changes nothing, and yet needs a workspace to be resolved in.
     is_wanted = merged or candidate.changes or merge.conflicts
     return Grafted(candidate=candidate if is_wanted else None, conflicts=merge.conflicts)
@@ -61,6 +61,23 @@ async def merge_commits(git: GitRunner, ours: str, theirs: str) -> Merge:
     # Some conflicts, such as a directory renamed to two places, belong to no file.
     conflicts = files or _paths_in_messages(fields)
     return Merge(tree, tuple(dict.fromkeys(map(readable, conflicts))))
+
+
+async def settled_tree(
+    git: GitRunner, ours: str, theirs: str, merge: Merge, index: Mapping[str, str] | None = None
+) -> str:
+    """The part of a merge that needs no judging: all but what git moved along a rename.
+
+    That lands on a path which our side never changed, and so one that the gate has not seen.
+    """
+    fork = await git.line("merge-base", ours, theirs)
+    own = await list_entries(git, fork, ours, _MAX_BRANCH_FILES)
+    undoing = await list_entries(git, merge.tree, theirs, _MAX_BRANCH_FILES)
+    if own is None or undoing is None:
+        raise UnusableTreeError(f"The branch changes more than {_MAX_BRANCH_FILES:,} files.")
+    seen = {entry.path for entry in own}
+    moved = [entry for entry in undoing if entry.path not in seen]
+    return await write_tree(git, merge.tree, moved, index) if moved else merge.tree
 
 
 async def refuse_conflict_markers(git: GitRunner, base: str, commit: str) -> None:

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from adapters.git.candidates import check_sizes, read_candidate, readable, too_many_files
 from adapters.git.commits import write_commit
 from adapters.git.directories import disk_errors_as_infrastructure
-from adapters.git.merging import merge_commits, refuse_conflict_markers
+from adapters.git.merging import merge_commits, refuse_conflict_markers, settled_tree
 from adapters.git.runner import GitRunner
 from adapters.sandbox.baseline import Touched, blaming_the_files, find_touched, stage
 from adapters.sandbox.checkout import Checkout
@@ -21,6 +21,7 @@ from bot.ports import UnusableTreeError
 
 # The checkout's own index must go on describing what was checked out.
 SEALING_INDEX = {"GIT_INDEX_FILE": f"{TRUSTED}/sealing-index"}
+MERGING_INDEX = {"GIT_INDEX_FILE": f"{TRUSTED}/merging-index"}
 
 
 class Sealer:
@@ -54,8 +55,11 @@ class Sealer:
             git = trusted.commits
             commit = await self._commit(git, touched, message, author)
             base, merged = self._base, self._merged
-            # Merged anew, since the artifact may already hold an agent's resolution.
-            old = (await merge_commits(git, base, merged)).tree if merged else base
+            old = base
+            if merged:
+                # Merged anew, since the artifact may already hold an agent's resolution.
+                merge = await merge_commits(git, base, merged)
+                old = await settled_tree(git, base, merged, merge, MERGING_INDEX)
             candidate = await read_candidate(
                 git, base, commit, limits, merged=merged, compared_with=old
             )

@@ -162,6 +162,23 @@ async def test_a_resolved_merge_shows_only_the_resolution_whatever_the_attribute
     assert project.sh("git show result:README result:c").split() == ["both", "main"]
 
 
+async def test_what_a_merge_moves_along_upstreams_renames_is_shown_to_the_gate(
+    graft, resolve, project
+):
+    project.commit("mkdir lib; seq 30 40 >lib/one")
+    ours = "sed -i s/^2$/two/ numbers.txt; echo new >lib/new; echo fix >fix"
+    _, topic, main = diverge(project, ours, "mv numbers.txt CODEOWNERS; mv lib .github")
+    moved = {"CODEOWNERS": "modified", ".github/new": "added"}
+
+    merge = (await graft(main, onto=topic)).candidate
+
+    assert statuses(merge) == moved
+    assert "+two" in merge.diff
+    assert statuses(await resolve(merge, "true")) == moved
+    undone = await resolve(merge, f"git checkout -q {main} CODEOWNERS; rm .github/new")
+    assert statuses(undone) == {}
+
+
 async def test_unrelated_histories_are_not_merged(graft, project):
     main = project.head
     orphan = project.commit("git checkout -q --orphan other; echo new >new")
