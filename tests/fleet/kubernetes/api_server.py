@@ -11,9 +11,18 @@ STRICTLY = ("--validate=strict", "--warnings-as-errors")
 
 
 @pytest.fixture(scope="module")
-def rendered(kubectl):
-    applied = kubectl("apply", *STRICTLY, "--kustomize", MANIFESTS)
-    assert applied.returncode == 0, applied.stderr
+def rendered(kubectl, tmp_path_factory):
+    """Installs as docs/fleet.md says."""
+    secrets = tmp_path_factory.mktemp("secrets") / "jobcard.env"
+    secrets.write_text("JOBCARD_APP_ID=1\n")
+    make_secret = ("secret", "generic", "jobcard", "--namespace", "jobcard", "--from-env-file")
+    for command in (
+        ("apply", "--filename", MANIFESTS / "namespace.yaml"),
+        ("create", *make_secret, secrets),
+        ("apply", "--kustomize", MANIFESTS),
+    ):
+        done = kubectl(*command, *STRICTLY)
+        assert done.returncode == 0, done.stderr
     return kubectl("kustomize", MANIFESTS).stdout
 
 
