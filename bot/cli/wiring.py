@@ -40,6 +40,7 @@ from bot.ports import Agent, InfrastructureError
 from bot.services.governor import LedgerGovernor
 from bot.services.janitor import Janitor
 from bot.services.leases import Lease
+from bot.services.lock_breaker import break_locks
 from bot.services.publisher import Publisher
 from bot.services.scheduler import Scheduler
 from bot.services.service import Service
@@ -200,7 +201,7 @@ async def running(
         stop = asyncio.Event()
         jobs = [service.run(slots, stop) for service, slots in services]
         if role is not Role.WORKER:
-            jobs.append(Janitor(ledger, settings.retention_days).run(stop))
+            jobs += [Janitor(ledger, settings.retention_days).run(stop), break_locks(ledger, stop)]
         loops = asyncio.gather(*jobs)
         try:
             yield Running(ledger, url)

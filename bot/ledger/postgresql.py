@@ -11,6 +11,8 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_en
 from bot.ledger.links import READERS, WAIT_SECONDS, Link
 from bot.ledger.prepared import Rows, Values, prepared
 
+APPLICATION = "jobcard"
+
 _WRITERS = 15
 # Frees the locks of a process that froze in the middle of a transaction.
 _IDLE_TRANSACTION_MILLISECONDS = 10_000
@@ -100,7 +102,10 @@ def reader(url: URL) -> AsyncEngine:
 def _engine(url: URL, **options: Any) -> AsyncEngine:
     # asyncpg reads the URL itself, so that libpq's options, such as sslmode, work.
     dsn = url.set(drivername="postgresql").render_as_string(hide_password=False)
-    settings = {"idle_in_transaction_session_timeout": str(_IDLE_TRANSACTION_MILLISECONDS)}
+    settings = {
+        "application_name": APPLICATION,
+        "idle_in_transaction_session_timeout": str(_IDLE_TRANSACTION_MILLISECONDS),
+    }
     return create_async_engine(
         "postgresql+asyncpg://",
         connect_args={
