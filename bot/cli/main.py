@@ -96,11 +96,16 @@ def sim(
 
 
 @app.command()
-def status(as_json: AsJson = False) -> None:
+def status(
+    as_json: AsJson = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Also work that ended long ago.")
+    ] = False,
+) -> None:
     """List the work in the ledger."""
     from bot.cli import status
 
-    _run(status.status(as_json))
+    _run(status.status(as_json, everything))
 
 
 @app.command()

@@ -14,17 +14,22 @@ from bot.domain.wording.reasons import wording_for
 from bot.ledger import switches, works
 from bot.ledger.works import Listed
 
+MOST_ENDED = 1_000
 
-async def status(as_json: bool) -> None:
+
+async def status(as_json: bool, everything: bool = False) -> None:
     try:
         async with existing_ledger() as ledger, ledger.reading() as tx:
-            listed = await works.listing(tx)
+            found = await works.current(tx, None if everything else MOST_ENDED)
             pauses = await pausing.in_force(tx)
     except MissingLedgerError as error:
         # Before the first `serve` this is no failure: there is no work.
         print(f"jobcard: {error}", file=sys.stderr)
         print("[]" if as_json else "No work.")
         return
+    listed = list(found)
+    if not everything and sum(not item.work.is_live for item in listed) == MOST_ENDED:
+        print(f"jobcard: of ended work, the last {MOST_ENDED:,} only; see --all", file=sys.stderr)
     if as_json:
         paused = {each.repository_id for each in pauses}
         print(json.dumps([_describe(item, tx.now, paused) for item in listed]))

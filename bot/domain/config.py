@@ -106,6 +106,9 @@ class Config(Section):
         named = (self.label, kinds.TRIAGE_LABEL, kinds.REVIEW_LABEL, *self.pipelines)
         return tuple({label.casefold(): label for label in named}.values())
 
+    def requiring_proof(self) -> Self:
+        return self.model_copy(update={"proof": self.proof.model_copy(update={"required": True})})
+
     def stage(self, name: str) -> Stage:
         return self.stages.get(name, StageSection()).as_stage(name)
 

@@ -1,9 +1,10 @@
 """Work items and their input states."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import Row, bindparam, select, union_all
 
 from bot.domain.inputs import Manifest
 from bot.domain.lifecycles import WorkState
@@ -51,11 +52,27 @@ async def manifest(tx: Transaction, input_state_id: str) -> Manifest:
     return from_values(Manifest, (await tx.run(_MANIFEST, id=input_state_id)).one().manifest)
 
 
+_NAMED = (
+    select(work, repositories.c.full_name)
+    .join(repositories, repositories.c.repository_id == work.c.repository_id)
+    .order_by(repositories.c.full_name, work.c.issue_number, work.c.kind, work.c.round)
+)
+
+
 async def listing(tx: Transaction, key: IssueKey | None = None) -> list[Listed]:
-    named = (
-        select(work, repositories.c.full_name)
-        .join(repositories, repositories.c.repository_id == work.c.repository_id)
-        .order_by(repositories.c.full_name, work.c.issue_number, work.c.kind, work.c.round)
+    return list(
+        map(_listed, await tx.execute(_NAMED.where(of_issue(work, key)) if key else _NAMED))
     )
-    rows = await tx.execute(named.where(of_issue(work, key)) if key else named)
-    return [Listed(key_of(row), row.full_name, from_row(Work, row)) for row in rows]
+
+
+async def current(tx: Transaction, most_ended: int | None) -> Iterator[Listed]:
+    """All live work, and what ended last. Rows become records only later, as that is slow."""
+    if most_ended is None:
+        return map(_listed, (await tx.execute(_NAMED)).all())
+    ended = select(work.c.work_id).where(~IS_LIVE).order_by(work.c.since.desc()).limit(most_ended)
+    shown = union_all(select(work.c.work_id).where(IS_LIVE), select(ended.subquery()))
+    return map(_listed, (await tx.execute(_NAMED.where(work.c.work_id.in_(shown)))).all())
+
+
+def _listed(row: Row[Any]) -> Listed:
+    return Listed(key_of(row), row.full_name, from_row(Work, row))

@@ -37,6 +37,17 @@ async def test_the_fix_inherits_the_failing_test_and_cannot_alter_it(world):
     assert not world.branches
 
 
+async def test_a_fix_that_is_replayed_must_still_make_the_inherited_test_pass(world):
+    await world.start(REPRODUCED, agent(), OLD_TEST)
+    world.while_agent_works = lambda: world.maintainer.commit_file("other.txt", "x\n")
+
+    await world.label_issue()
+
+    manifest = (await world.snapshot()).manifest
+    assert (manifest.replays, manifest.config.proof.required) == (1, True)
+    assert await world.causes() == ["reproduced", "accepted", "accepted"]
+
+
 async def test_could_not_reproduce_says_what_was_tried_and_a_retry_goes_on_from_there(world):
     passes = f"echo true > {NEW_TEST}; echo I tried it on a Monday."
     cheats = f"echo 40 > answer.txt; {REPRODUCES}"

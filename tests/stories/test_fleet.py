@@ -86,6 +86,19 @@ async def test_interrupted_work_goes_first_has_a_slot_kept_and_is_paced(open_led
     assert await claims(ledger, clock, paced, 1) == ["1-12"]
 
 
+async def test_status_lists_all_live_work_and_only_what_ended_last(open_ledger, clock):
+    ledger = await open_ledger()
+    await queue(ledger, 1, 3)
+    for number in (4, 5, 6):
+        clock.now += 1
+        await queue(ledger, 1, 1, reason=Reason.MERGED, first=number)
+
+    async with ledger.reading() as tx:
+        some, every = await works.current(tx, 2), await works.current(tx, None)
+    assert [each.key.number for each in some] == [1, 2, 3, 5, 6]
+    assert len(list(every)) == 6
+
+
 async def test_an_urgent_issue_overtakes_only_what_has_waited_under_an_hour(world):
     await world.start(CONFIG + "priority: urgent\n")
     worker = world.process.worker

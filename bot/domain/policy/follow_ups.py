@@ -3,6 +3,7 @@
 from typing import Any
 
 from bot.domain.config import BrokenConfig
+from bot.domain.course import inherited_tests
 from bot.domain.inputs import Carry, Manifest, Purpose
 from bot.domain.lifecycles import Reason
 from bot.domain.policy.plan import Plan
@@ -18,6 +19,8 @@ def follow_up(plan: Plan, scene: Scene, purpose: Purpose, **fields: Any) -> bool
     if isinstance(config, BrokenConfig):
         plan.move(Reason.CONFIG_INVALID, config.problem)
         return False
+    if purpose in (Purpose.TASK, Purpose.REPAIR) and inherited_tests(plan.attempts):
+        config = config.requiring_proof()
     base = scene.base_head or earlier.base
     on_branch = None if purpose is Purpose.ADOPT else work.head
     manifest = Manifest(

@@ -32,9 +32,7 @@ def issue_inputs(plan: Plan, scene: Scene, config: Config, base: str) -> Manifes
         raise NotReadyError(Reason.ASKED)
     if "reproduce" in does:
         # The fix must be seen to make that very test pass.
-        config = config.model_copy(
-            update={"proof": config.proof.model_copy(update={"required": True})}
-        )
+        config = config.requiring_proof()
     others = scene.seen.newest_issues() if "triage" in does else []
     titles = tuple(
         (each.number, one_line(each.title, 120)) for each in others if each.number != plan.number
