@@ -181,6 +181,26 @@ async def test_a_workflow_that_changed_upstream_loses_no_work(world, is_strict):
     assert any("`workflows`" in each.detail for each in await world.logged("effect")) == is_strict
 
 
+async def test_a_change_that_waits_for_a_merge_is_not_lost_when_a_person_makes_that_merge(world):
+    world.github.behaviours.refuses_branch_behind_on_workflows = True
+    await world.start(agent=DILIGENT, files=WORKFLOW)
+    await world.label_issue()
+    await world.maintainer.commit_file(CI_FILE, "on: push\n")
+    world.clock.now += 1
+    await world.maintainer.review(2, "REQUEST_CHANGES", "Explain this.", [])
+    for idle in (world.process.worker, world.process.publisher, world.process.worker):
+        await world.wait(10, idle)
+    manifest = (await world.snapshot()).manifest
+    assert manifest.merges
+    assert manifest.carries
+
+    await world.maintainer.update_branch(2)
+    await world.wait(130)
+
+    assert await world.read("reviews.txt") == "reviewed\n"
+    assert len(world.tasks) == 2
+
+
 async def test_an_approved_change_that_is_refused_over_workflows_is_approved_anew(world):
     world.github.behaviours.refuses_branch_behind_on_workflows = True
     await world.start(files=WORKFLOW)

@@ -25,7 +25,9 @@ def is_carried_further(plan: Plan, scene: Scene, commit: str) -> bool:
     if push and push.is_in_flight:
         return False
     if head and head != manifest.commit:
-        carry(plan, scene, change, manifest.merges)
+        # Whoever moved the branch may have made the merge that the change was waiting for.
+        is_merged = change and manifest.merges and scene.seen.contains(head, manifest.merges)
+        carry(plan, scene, change, None if is_merged else manifest.merges)
     elif _is_refused_over_workflows(push) and _lacks_the_base(plan, scene):
         carry(plan, scene, change, scene.base_head if head else None)
     elif head is None and push is None and _may_replay(plan, scene, commit):
