@@ -177,7 +177,12 @@ class Execution:
             return ending
         async with self._fence.ledger.transaction() as tx:
             models = await spending.models(tx, held.work.work_id)
-        attempt = replace(held.attempt, agent=stored.agent)
+        agent = stored.agent
+        if agent == NO_AGENT and held.manifest.carries and not held.manifest.merges:
+            # A change that was only replayed is still the work of the agent that wrote it.
+            writers = [e.agent for e in held.earlier if e.artifact_version and e.agent != NO_AGENT]
+            agent = writers[-1] if writers else agent
+        attempt = replace(held.attempt, agent=agent)
         verdicts = [*filter(None, [stored.gate]), *ending.verifications]
         name = held.installed.full_name
         signed = attestor.attest(name, attempt, held.manifest, stored.artifact, verdicts, models)

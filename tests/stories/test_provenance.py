@@ -129,3 +129,14 @@ async def test_when_signing_keeps_failing_the_commit_goes_out_unsigned_and_the_c
     assert "does not show as Verified. GitHub kept failing" in await world.card()
     assert await attestation_on(world, commit["sha"])
     assert len(world.tasks) == 1
+
+
+async def test_a_change_that_was_replayed_still_names_the_agent_that_wrote_it(world):
+    await world.start()
+    world.while_agent_works = lambda: world.maintainer.commit_file("other.txt", "x\n")
+    await world.label_issue()
+
+    envelope = json.loads(await attestation_on(world, (await published_commit(world))["sha"]))
+    definition = json.loads(base64.b64decode(envelope["payload"]))["predicate"]["buildDefinition"]
+    assert await world.causes() == ["accepted", "accepted"]
+    assert definition["internalParameters"]["agent"] == "command"
