@@ -73,7 +73,7 @@ class Stage:
         self.is_calm = False
         self.approval = self.pick({"outsiders": 6, "always": 1, "never": 1})
         self.theme = THEMES[seed % len(THEMES)]
-        self.pipeline = self._draw_pipeline()
+        self.pipeline = self._draw_pipeline(is_whole=seed // len(THEMES) % 4 == 0)
         self.triages_new_issues = self.theme == "triage" and self.random.random() < 0.6
         self.reporter_confirms = self.theme == "pipeline" and self.random.random() < 0.5
         self.has_verify = self.random.random() < 0.85 or "reproduce" in self.pipeline
@@ -110,8 +110,8 @@ class Stage:
         entry = trees.find(store, trees.tree_of(store, commit), path)
         return read_data(store, entry.sha).decode() if entry else ""
 
-    def _draw_pipeline(self) -> list[str]:
-        chance = 0.6 if self.theme == "pipeline" else 0
+    def _draw_pipeline(self, *, is_whole: bool) -> list[str]:
+        chance = (1 if is_whole else 0.6) if self.theme == "pipeline" else 0
         stages = ("triage", "reproduce", "fix", "review")
         return [name for name in stages if name == "fix" or self.random.random() < chance]
 

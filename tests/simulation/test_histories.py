@@ -29,13 +29,21 @@ def test_the_quick_histories_pass_and_reach_the_hard_parts():
         *(("Effects put in doubt", kind) for kind in ("push", "pull_request", "comment")),
         *(("Stale jobs stopped", role) for role in ("look", "publish", "work")),
         *(("Mishaps", kind) for kind in ("crash", "sigterm", "freeze", "race")),
+        *(("Follow-ups", purpose) for purpose in ("carried", "refresh")),
+        *(("Stages", does) for does in ("triage", "reproduce", "change", "review")),
+        *(
+            ("Writes", kind)
+            for kind in ("answer to a review", "branch deletion", "labels", "review")
+        ),
+        ("Writes", "backport"),
+        ("Commits", "signed"),
     }
     assert reached - set(counts) == set()
 
 
-@pytest.mark.parametrize(("seed", "hash_seed"), [(2, "1"), (5, "2")])
+@pytest.mark.parametrize(("seed", "hash_seed"), [(2, "1"), (9, "2")])
 def test_another_process_replays_a_seed_line_for_line(seed, hash_seed):
-    run_history(seed + 1)  # One history must leave nothing behind for the next.
+    run_history(0)  # One history must leave nothing behind for the next.
     trace = run_history(seed).trace
 
     replay = simulate("--replay", str(seed), hash_seed=hash_seed)

@@ -9,15 +9,18 @@ from typer.testing import CliRunner
 
 from adapters.github.ci import CiReads
 from adapters.github.listings import Listings
-from bot.domain import invariants, sending
+from bot.domain import answers, invariants, sending
+from bot.domain.policy import ci
 from bot.ledger import attempts
+from bot.services import reading
 from bot.services.publisher import Publisher
 from lab.simulation.__main__ import app
 from lab.simulation.git import SimulatedGit
 from lab.simulation.history import run_history
+from lab.simulation.stage import THEMES
 
-# A search ends at the first history that notices, which is usually among the first twenty.
-SEEDS = range(150)
+# A search ends at the first history that notices, which is usually among a theme's first five.
+SEEDS = range(1000)
 
 
 def without_fence(monkeypatch):
@@ -61,17 +64,33 @@ def without_sha_binding(monkeypatch):
     monkeypatch.setattr(CiReads, "checks", with_the_parents)
 
 
+def without_reruns(monkeypatch):
+    monkeypatch.setattr(ci, "_is_running_again", lambda *arguments: False)
+
+
+def without_list_of_labels(monkeypatch):
+    def unfiltered(does, answer, labels, issues):
+        return answers.checked(does, answer, answer.get("labels", ()), issues)
+
+    monkeypatch.setattr(reading, "checked", unfiltered)
+    monkeypatch.setattr(invariants, "violations", lambda dossier: [])
+
+
+# The theme to search, and the checks of which one must fail.
 MUTANTS = {
-    without_fence: {"no_stale_write"},
-    without_attempt_check: {"no_stale_write"},
-    without_look_up: {"one_card", "one_reply", "one_pull_request"},
-    without_compare_and_swap: {"never_overwritten"},
-    without_sha_binding: {"ready_on_green"},
+    without_fence: ("anything", {"no_stale_write"}),
+    without_attempt_check: ("anything", {"no_stale_write"}),
+    without_look_up: ("anything", {"one_card", "one_reply", "one_pull_request"}),
+    without_compare_and_swap: ("anything", {"never_overwritten"}),
+    without_sha_binding: ("ci", {"ready_on_green"}),
+    without_reruns: ("ci", {"repair_on_failure"}),
+    without_list_of_labels: ("triage", {"labels_are_listed"}),
 }
 
 
-def first_to_fail(checks):
-    failures = ((seed, run_history(seed).failure) for seed in SEEDS)
+def first_to_fail(theme, checks):
+    seeds = (seed for seed in SEEDS if THEMES[seed % len(THEMES)] == theme)
+    failures = ((seed, run_history(seed).failure) for seed in seeds)
     return next((seed for seed, failure in failures if failure and failure.check in checks), None)
 
 
@@ -79,7 +98,7 @@ def first_to_fail(checks):
 @pytest.mark.parametrize("mutate", MUTANTS, ids=lambda mutate: mutate.__name__)
 def test_a_history_notices(mutate, monkeypatch):
     mutate(monkeypatch)
-    seed = first_to_fail(MUTANTS[mutate])
+    seed = first_to_fail(*MUTANTS[mutate])
     monkeypatch.undo()
 
     assert seed is not None

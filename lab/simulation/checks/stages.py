@@ -65,6 +65,7 @@ class StageChecks:
         stage, subject = self._stage, job.about
         path = file_of(stage.repository, subject.number)
         if subject.target:
+            stage.journal.count("Writes", "backport")
             self._require_whole(subject, commit, path)
             return
         for name in stage.pipeline:
