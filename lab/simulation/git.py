@@ -42,8 +42,8 @@ def _status(change: trees.Change) -> Literal["added", "modified", "deleted"]:
     return "deleted" if change.new is None else "modified" if change.old else "added"
 
 
-def _candidate(store: GitStore, base: str, commit: str) -> Candidate | None:
-    changes = tuple(
+def changes_between(store: GitStore, base: str, commit: str) -> tuple[Change, ...]:
+    return tuple(
         Change(
             path,
             _status(trees.Change(path, old, new)),
@@ -55,6 +55,10 @@ def _candidate(store: GitStore, base: str, commit: str) -> Candidate | None:
         )
         for path, old, new in trees.diff_commits(store, base, commit)
     )
+
+
+def _candidate(store: GitStore, base: str, commit: str) -> Candidate | None:
+    changes = changes_between(store, base, commit)
     diff = "".join(f"+++ {each.path}\n+{each.added.decode()}\n" for each in changes)
     # The objects are in the stand-in's store already, so the pack has nothing to carry.
     artifact = Artifact(commit, read_commit(store, commit).tree, base, b"")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from functools import partial
 
 from bot.domain.artifacts import Artifact, Candidate, Signature, SizeLimits
@@ -10,7 +11,7 @@ from bot.domain.runs import Run, Setup
 from bot.ports import Job, Remote, UnusableTreeError, Workspace
 from lab.github.git import trees
 from lab.simulation.checks.authority import AuthorityChecks
-from lab.simulation.git import MARKER, SimulatedGit, commit_tree
+from lab.simulation.git import MARKER, SimulatedGit, changes_between, commit_tree
 from lab.simulation.jobs import running_job
 from lab.simulation.network import Pause
 from lab.simulation.stage import BROKEN, VERIFY, Stage
@@ -65,6 +66,10 @@ class Checkout:
         if candidate := commit_tree(store, tree, self._base, self._merged, message, author):
             carried = tasks[self.commit] if self.commit != self._base else ""
             tasks[candidate.artifact.commit] = self.task + carried
+        if candidate and self._merged:
+            # As in git, a merge is judged by what was changed beyond merging.
+            own = changes_between(store, self.commit, candidate.artifact.commit)
+            return replace(candidate, changes=own)
         return candidate
 
     def _conflicts(self) -> set[str]:
