@@ -91,7 +91,10 @@ def _on_close(plan: Plan, scene: Scene, act: Act) -> bool:
 def _on_command(
     plan: Plan, scene: Scene, act: Act, command: Command, is_open: bool
 ) -> list[tuple[Act, str | None]]:
-    if not is_addressed_here(scene, act):
+    # With its card deleted, only this work knows which commit an approval names.
+    awaited = plan.work.detail if plan.latest and plan.work.reason is Reason.APPROVAL else None
+    is_awaited = command.name == "approve" and names_commit(command.argument, awaited)
+    if not is_awaited and not is_addressed_here(scene, act):
         plan.decision.handled[act.key] = "for other work"
         return []
     if scene.own_comment(act.key):

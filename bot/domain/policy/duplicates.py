@@ -24,9 +24,19 @@ def close_duplicates(plan: Plan, scene: Scene) -> None:
                 plan.want(CloseDuplicate(duplicate.number), str(duplicate.number))
 
 
+def _is_this_works(plan: Plan, scene: Scene, effect_id: str) -> bool:
+    """Other kinds of work see to their own. A ledger that was lost has no record of a reply."""
+    slots = [
+        (f"{prefix}{act.key}", "comment")
+        for act in scene.acts
+        for prefix in ("", "answer-", "stuck-", "questions-")
+    ]
+    slots += [(f"answer-{act.key}", "review_reply") for act in scene.review_comments]
+    return effect_id in plan.effects or any(scene.comment_effect_id(*s) == effect_id for s in slots)
+
+
 def delete_duplicates(plan: Plan, scene: Scene) -> None:
     for effect_id, (_first, *later) in scene.own_comments.items():
-        # Other kinds of work see to their own.
-        for act in later if effect_id in plan.effects else ():
+        for act in later if later and _is_this_works(plan, scene, effect_id) else ():
             removal = DeleteDuplicate(act.act_id, is_inline=act.kind == "annotated")
             plan.want(removal, act.key, owner=scene.thread_owner)

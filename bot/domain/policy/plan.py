@@ -58,7 +58,9 @@ class Plan:
 
     @property
     def is_pushing(self) -> bool:
-        return any(each.kind == "push" and each.is_in_flight for each in self.effects.values())
+        """An earlier round's push, to another branch, does not count."""
+        own = (each for each in self.effects.values() if each.work_id == self.work.work_id)
+        return any(each.kind == "push" and each.is_in_flight for each in own)
 
     def ask_again(self, key: str, actor: str) -> None:
         """A person's new word: the inputs are read afresh, with a new budget of attempts."""

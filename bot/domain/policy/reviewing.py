@@ -35,7 +35,7 @@ def _is_still_asked_for(scene: Scene) -> bool:
     if kinds.REVIEW_LABEL not in scene.issue.labels:
         return False
     labellings = [act for act in scene.timeline if act.names_label(kinds.REVIEW_LABEL)]
-    return bool(labellings) and scene.is_by_writer(labellings[-1])
+    return any(act.kind == "labeled" and scene.is_by_writer(act) for act in labellings[-1:])
 
 
 def stop_between_heads(plan: Plan, scene: Scene) -> bool:

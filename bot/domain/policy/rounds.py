@@ -61,6 +61,13 @@ def keep_deleting(plan: Plan, scene: Scene) -> None:
     for effect in list(plan.effects.values()):
         if isinstance(effect.request, DeleteBranch) and effect.is_retryable:
             _delete_branch(plan, scene, effect.request, effect.work_id)
+    work = plan.latest
+    if not work or work.reason is not Reason.MERGED or plan.effect("branch_deletion"):
+        return
+    # A pull request that was merged just after a push can still show its old head.
+    merged = scene.pull_request(work.round) if scene.seen.head(work.branch) else None
+    if merged and not plan.is_within_lag(merged.closed_at or 0):
+        _delete_branch(plan, scene, DeleteBranch(work.branch, merged.head))
 
 
 def recall_forgotten_round(plan: Plan, scene: Scene) -> None:
