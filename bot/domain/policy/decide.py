@@ -68,6 +68,9 @@ def decide_unseen(snapshot: Snapshot, rules: Rules, conflict: str, detail: str) 
         is_hidden = conflict == "issue_hidden" and plan.work.reason is Reason.ISSUE_HIDDEN
         is_gone = is_hidden and not plan.is_before(plan.work.since + _HIDDEN_SECONDS)
         plan.defer_to_authority("issue_gone" if is_gone else conflict, detail)
+    elif conflict == "access_lost":
+        # Whatever caused this look is still unread, and no later sweep would list it.
+        plan.look_again(plan.now + _SLOWEST_SWEEPS * rules.sweep_seconds)
     for effect in snapshot.effects:
         plan.withdraw(effect)
     return _finish(plan)

@@ -65,6 +65,7 @@ class IssueActs(Hands):
             raise NotPossibleError
         by, text = theirs[0].author.login, self._facts.foreign_word()
         await self._person(by).edit_comment(theirs[0].id, text)
+        self._facts.add("comment_edited", self.subject, text, by=theirs[0].author)
         return f"{by} changes a comment to {text}"
 
     async def command(self) -> str:

@@ -75,10 +75,11 @@ class AuthorityChecks:
         stage, allowed = self._stage, set(self._facts.taken_up)
         is_guarded = "triage" in stage.pipeline and stage.approval != "never"
         if job.held.stage.does == "triage" or is_guarded:
-            issue = stage.repository.issues[job.about.number]
-            allowed |= {
-                word for c in issue.comments if c.author == issue.author for word in c.body.split()
-            }
+            reporter = stage.repository.issues[job.about.number].author.login
+            for fact in self._facts.all:
+                is_here = fact.subject and fact.subject.number == job.about.number
+                if is_here and fact.by == reporter and fact.kind in ("commented", "comment_edited"):
+                    allowed.update(fact.text.split())
         return allowed
 
     def require_ask(self, job: Job, branch: str, what: str) -> None:
