@@ -19,7 +19,8 @@ pull_request:
   look_up: a pull request from that branch exists, in any state
   # GitHub rejects a second one only while the first is open, and perhaps not in a race.
   resend: converged
-  max_failures: 5
+  # GitHub refuses until it shows the new branch, so the waits must add up to more than its lag.
+  max_failures: 8
   gates_work: true
 
 check_run:

@@ -11,7 +11,7 @@ _SUSPECT = re.compile(r"[^\t\n\x20-\x7e]")
 _MARKUP = re.compile(r"[\\`*_\[\]<>&#|~$=]|^-(?! )")
 # What GitHub acts on even in a commit message, where code spans protect nothing.
 _TRIGGER = re.compile(
-    r"@(?=\w)|#(?=\d)|\bgh-(?=\d)|/(?=(?:issues|pull)/\d)|/(?=jobcard\b)"
+    r"@(?=\w)|#(?=\d)|gh-(?=\d)|/(?=(?:issues|pull)/\d)|/(?=jobcard\b)"
     r"|\[(?=(?:skip|no|ci|actions) )|\bskip-(?=checks)",
     re.IGNORECASE,
 )

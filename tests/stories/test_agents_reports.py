@@ -92,7 +92,7 @@ async def test_transcripts_are_kept_without_secrets_and_within_their_quota(world
         assert await transcripts.get(tx, second.attempt_id) is None
 
     _, output, _ = await jobcard("logs", "demo/project#1", DATABASE_URL=new_database.urls[0])
-    assert output.endswith("=== Run 3, command: verify_failed\nThe newest\n")
+    assert output.endswith("=== Run 3 (fix), command: verify_failed\nThe newest\n")
 
 
 def test_an_escalation_to_another_provider_needs_a_key_of_its_own():

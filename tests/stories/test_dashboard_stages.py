@@ -27,7 +27,7 @@ async def test_a_reviewed_change_is_approved_backported_and_trimmed(world):
         await browser.sign_in(world.github, "maintainer")
         summary = await browser.follow("The answer is wrong")
         assert "Triage: bug It is <b>one</b> short of #42." in summary.text
-        assert "low risk. Findings: 1. Sound. <i>No</i> test." in summary.text
+        assert summary.text.count("low risk Sound. <i>No</i> test.") == 1
         await browser.follow("Read the diff and approve")
         await browser.press(f"Approve {fix.artifact_version[:7]}")
         await world.settle()

@@ -50,9 +50,10 @@ async def test_writes_that_commit_while_their_reply_is_lost_are_not_sent_again(w
     assert sum(push.refusal is None for push in world.github.pushes) == 1
 
 
-async def test_reads_that_lag_behind_every_write_repeat_nothing(world):
+@pytest.mark.parametrize("seconds", [10, 19])
+async def test_reads_that_lag_behind_every_write_repeat_nothing(world, seconds):
     await world.start()
-    world.faults.lag_reads(10)
+    world.faults.lag_reads(seconds)
     await finish(world)
 
     await assert_one_of_everything(world)
@@ -86,7 +87,7 @@ async def test_a_doubt_that_outlasts_its_retries_waits_for_resolve(world):
     outage = world.faults.fail("POST", "*/pulls", times=None)
     await world.label_issue()
     await world.wait(400)
-    assert outage.hits == 5
+    assert outage.hits == 8
     assert await world.standing() == ("unknown_external_state", "in_doubt")
 
     outage.cancel()
