@@ -71,6 +71,7 @@ review:
   perform: start a pending review with the effect's id in its marker, or find it; then submit it
   look_up: a submitted review by the App starts with that marker
   # A review is submitted only once. A start that lands late stays pending, which nobody sees.
+  # A sender that was frozen reads again once its own is pending, and discards it.
   resend: refused_by_github
   max_failures: 8
   gates_work: true

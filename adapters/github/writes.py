@@ -25,6 +25,7 @@ from bot.domain.effects import (
 from bot.domain.markers import effect_of, with_evidence
 from bot.ports import HostUnavailableError, InDoubtError, RefusedError, Remote
 
+_REVIEWS = "/pulls/{n}/reviews"
 _MARK_READY = """
 mutation($id: ID!) {
   markPullRequestReadyForReview(input: {pullRequestId: $id}) { pullRequest { isDraft } }
@@ -140,17 +141,13 @@ class GitHubRepository(LookUps):
 
     async def _post_review(self, effect_id: str, request: PostReview) -> Json:
         """A submitted review cannot be deleted, but a pending one can be submitted only once."""
-        github, path, number = self._github, "/pulls/{n}/reviews", request.number
-        bot_login, review = (await github.identity()).login, None
-        for each in await github.get_all(path + "{?per_page}", n=number):
-            if login(each["user"]) != bot_login:
-                continue
-            if effect_of(each["body"] or "") == effect_id:
-                review = each if review is None or review["state"] == "PENDING" else review
-            elif each["state"] == "PENDING":
-                await github.send("DELETE", path + "/{id}", n=number, id=each["id"])
-        start = {"commit_id": request.commit, "body": request.body}
-        found: Json = review or await github.send("POST", path, start, n=number)
+        github, path, number = self._github, _REVIEWS, request.number
+        found = await self._own_review(effect_id, number)
+        if found is None:
+            start = {"commit_id": request.commit, "body": request.body}
+            started: Json = await github.send("POST", path, start, n=number)
+            # While this one is pending no other can start, so only a read from now on is proof.
+            found = await self._own_review(effect_id, number) or started
         if found["state"] == "PENDING":
             submission = {"event": "COMMENT", "body": request.body}
             try:
@@ -160,6 +157,18 @@ class GitHubRepository(LookUps):
             except RefusedError as error:
                 # An earlier send may have submitted it just now.
                 raise InDoubtError(str(error)) from error
+        return found
+
+    async def _own_review(self, effect_id: str, number: int) -> Json | None:
+        """The submitted one, else the pending one. Any other that is pending is discarded."""
+        github, bot_login = self._github, (await self._github.identity()).login
+        listed = await github.get_all(_REVIEWS + "{?per_page}", n=number)
+        ours = [each for each in listed if login(each["user"]) == bot_login]
+        marked = [each for each in ours if effect_of(each["body"] or "") == effect_id]
+        found = min(marked, key=lambda each: each["state"] == "PENDING", default=None)
+        for each in ours:
+            if each["state"] == "PENDING" and each is not found:
+                await github.send("DELETE", _REVIEWS + "/{id}", n=number, id=each["id"])
         return found
 
     async def _rerun(self, request: Rerun) -> None:

@@ -70,7 +70,14 @@ class Witness:
             owner = subject_of_branch(stage.repository, thread.head)
             is_its_own = kind in _LABELLINGS or self._named(thread, text) is not None
             if not is_its_own and (owner or kind != "commented"):
-                add(f"pull_{kind}", owner, text or thread.head, shows_at, by, entry_id)
+                add(
+                    f"pull_{kind}",
+                    owner,
+                    text if is_review else text or thread.head,
+                    shows_at,
+                    by,
+                    entry_id,
+                )
                 if kind not in ("closed", "reopened") and not text.startswith("/jobcard approve"):
                     return
                 if thread.merged_by and kind == "closed":
