@@ -55,7 +55,13 @@ def _may_be_reopened(plan: Plan, scene: Scene) -> bool:
     pull_request = scene.pull_request(plan.work.round)
     if pull_request is None or pull_request.state != "closed":
         return False
-    return plan.is_before((pull_request.closed_at or 0) + _REOPENING_SECONDS)
+    until = (pull_request.closed_at or 0) + _REOPENING_SECONDS
+    if not plan.is_before(until):
+        return False
+    if plan.work.state is WorkState.ELIGIBLE:
+        # No agent is paid meanwhile, nor before the look that then decides.
+        plan.update(not_before=max(plan.work.not_before, until + plan.rules.lag_seconds))
+    return True
 
 
 def _follow_the_input_state(plan: Plan, scene: Scene) -> None:
