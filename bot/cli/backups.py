@@ -17,6 +17,7 @@ from bot.cli.errors import UsageError
 from bot.cli.settings import LedgerSettings, load
 from bot.cli.storage import data_dir, existing_ledger, open_ledger
 from bot.cli.stored import flush
+from bot.domain.wording.amounts import counted
 from bot.ledger import copying, schema
 from bot.ledger.database import Ledger, LedgerUnavailableError
 
@@ -118,5 +119,4 @@ def _report(done: str, file: Path, counts: dict[str, int], as_json: bool) -> Non
     if as_json:
         print(json.dumps({"file": str(file), "bytes": file.stat().st_size, "rows": counts}))
     else:
-        work = counts["work"]
-        print(f"{done}: {work:,} work item{'s' * (work != 1)}, {sum(counts.values()):,} rows.")
+        print(f"{done}: {counted(counts['work'], 'work item')}, {sum(counts.values()):,} rows.")

@@ -6,7 +6,7 @@ import os
 import socket
 import sys
 from collections.abc import Iterator
-from contextlib import AsyncExitStack, contextmanager, suppress
+from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 
 import structlog
@@ -21,6 +21,7 @@ from bot.cli.storage import data_dir, open_ledger
 from bot.cli.wiring import url_of
 from bot.ledger import repositories
 from bot.ledger.database import Ledger
+from bot.services.waiting import wait_at_most
 from bot.web.setup.app import SetupSite
 
 log = structlog.get_logger()
@@ -78,8 +79,7 @@ async def wait_for_setup(folder: Path, stop: asyncio.Event) -> None:
     """For a worker, which has no pages, beside a web process with the same data folder."""
     log.warning("no App is configured; waiting for a web process's set-up", data_dir=str(folder))
     while needs_setup(folder) and not stop.is_set():
-        with suppress(TimeoutError):
-            await asyncio.wait_for(stop.wait(), _WORKER_POLL_SECONDS)
+        await wait_at_most(stop, _WORKER_POLL_SECONDS)
 
 
 def _address(settings: ServerSettings, listener: socket.socket) -> str:

@@ -10,6 +10,7 @@ from rich.text import Text
 from bot.cli import pausing
 from bot.cli.storage import MissingLedgerError, existing_ledger
 from bot.domain.foreign_text import one_line
+from bot.domain.wording.amounts import duration
 from bot.domain.wording.reasons import wording_for
 from bot.ledger import switches, works
 from bot.ledger.works import Listed
@@ -73,16 +74,9 @@ def _table(listed: list[Listed], now: float) -> Table:
             one_line(item.key.kind, 100),
             work.state,
             wording.headline,
-            _age(now - work.since),
+            duration(now - work.since),
             wording.owner if work.is_live else "",
             f"#{work.pull_request}" if work.pull_request else "",
         )
         table.add_row(*map(Text, cells))
     return table
-
-
-def _age(seconds: float) -> str:
-    for unit, size in (("d", 86_400), ("h", 3_600), ("m", 60)):
-        if seconds >= size:
-            return f"{seconds // size:.0f}{unit}"
-    return f"{max(seconds, 0):.0f}s"

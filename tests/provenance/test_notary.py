@@ -18,7 +18,7 @@ from bot.ports import CannotSignError, HostUnavailableError
 from lab.github import StandIn
 from lab.people import Person
 from tests.adapters.sandbox_support import Project
-from tests.support.conformance import check_exchange
+from tests.support.conformance import assert_conforms
 
 REPO = "demo/project"
 
@@ -65,7 +65,7 @@ class Office:
 async def office(tmp_path, app_key):
     async with StandIn(tmp_path / "github", private_key_pem=app_key).listening() as github:
         yield Office(tmp_path, github)
-    assert [problem for each in github.exchanges for problem in check_exchange(each)] == []
+    assert_conforms(github.exchanges)
 
 
 async def test_every_kind_of_change_is_made_again_and_the_twin_can_be_pushed(office):

@@ -18,7 +18,7 @@ from lab.install import REPOSITORY, app_settings, create_repository
 from lab.model import ScriptedModel
 from lab.people import Person
 from tests.agents.programs import agent_environment
-from tests.support.conformance import check_exchange
+from tests.support.conformance import assert_conforms
 from tests.support.processes import environment, free_port, jobcard, started
 
 NEEDS = read_manifest()
@@ -44,7 +44,7 @@ def examined(tmp_path, app_key, monkeypatch):
             }
             monkeypatch.setattr(os, "environ", environment(**settings | changes))
             findings = {each.name: each for each in await doctor.examine()}
-        assert not [problem for each in stand_in.exchanges for problem in check_exchange(each)]
+        assert_conforms(stand_in.exchanges)
         assert {each.method for each in stand_in.exchanges if each.actor != "maintainer"} <= {"GET"}
         assert all(f.remedy for f in findings.values() if f.status in ("failed", "warning"))
         return findings, {name: f.status for name, f in findings.items() if f.status != "ok"}

@@ -24,7 +24,7 @@ from bot.web.setup.registration import Registration
 from lab.github import StandIn
 from lab.model import ScriptedModel
 from lab.people import Person
-from tests.support.conformance import check_exchange
+from tests.support.conformance import assert_conforms
 from tests.support.processes import environment, eventually, free_port
 
 COMMAND = {"agent": "command", "agent_command": "true"}
@@ -94,7 +94,7 @@ async def run(tmp_path, app_key, monkeypatch, capsys):
     async with github.listening(), session() as ours, session() as theirs:
         github.add_memory_repository("maintainer/project", {"README": ""})
         yield FirstRun(github, capsys, Browser(ours), Browser(theirs))
-    assert not [problem for each in github.exchanges for problem in check_exchange(each)]
+    assert_conforms(github.exchanges)
 
 
 async def test_every_step_survives_a_restart_and_a_closed_tab(run):

@@ -10,7 +10,7 @@ from bot.services.welcome import Welcome
 from lab.github import StandIn
 from lab.install import REPOSITORY
 from lab.people import Person
-from tests.support.conformance import check_exchange
+from tests.support.conformance import assert_conforms
 
 LABELS = sorted(Config().labels)
 
@@ -20,7 +20,7 @@ async def github(tmp_path, clock, app_key):
     async with StandIn(tmp_path, clock=clock, private_key_pem=app_key).listening() as github:
         github.add_memory_repository(REPOSITORY, {"README": ""})
         yield github
-    assert not [problem for each in github.exchanges for problem in check_exchange(each)]
+    assert_conforms(github.exchanges)
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 Each check returns the problems that it found; an empty list means that the traffic conforms.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Protocol
 
 from tests.support.github_spec import graph, rest, webhooks
@@ -47,6 +47,12 @@ def check_delivery(delivery: Delivery) -> list[str]:
     title = f"webhook {delivery.event}" + (f".{action}" if action else "")
     problems = webhooks.check(delivery.event, action, delivery.payload)
     return [f"{title}: {problem}" for problem in problems]
+
+
+def assert_conforms(exchanges: Iterable[Exchange], deliveries: Iterable[Delivery] = ()) -> None:
+    problems = [problem for each in exchanges for problem in check_exchange(each)]
+    problems += [problem for each in deliveries for problem in check_delivery(each)]
+    assert not problems, "\n".join(dict.fromkeys(problems))
 
 
 def _check_rest(exchange: Exchange) -> tuple[list[str], list[str], bool]:
