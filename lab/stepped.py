@@ -57,7 +57,7 @@ class Process:
         self.ledger = ledger
         self.scheduler = Scheduler(ledger, host, rules, lease)
         self.publisher = Publisher(ledger, host, workshop.git, rules, lease, name)
-        self.sweeper = Sweeper(ledger, host, rules)
+        self.sweeper = Sweeper(ledger, host, rules, name)
         self.worker = Worker(ledger, host, workshop, lease, name)
         self.services: list[Service[Any]] = [
             self.sweeper,

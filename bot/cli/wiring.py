@@ -196,7 +196,7 @@ async def running(
                 (Scheduler(ledger, host, rules, lease), _CONCURRENT_LOOKS),
                 (Publisher(ledger, host, mirrors, rules, lease, name), _CONCURRENT_WRITES),
                 # One slot sweeps; the other keeps expiring leases meanwhile.
-                (Sweeper(ledger, host, rules, Welcome(ledger, GitHubLabels(host))), 2),
+                (Sweeper(ledger, host, rules, name, Welcome(ledger, GitHubLabels(host))), 2),
             ]
         stop = asyncio.Event()
         jobs = [service.run(slots, stop) for service, slots in services]

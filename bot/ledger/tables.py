@@ -83,6 +83,15 @@ repositories = Table(
     Column("welcomed_at", Double),
 )
 
+sweeps = Table(
+    "sweeps",
+    metadata,
+    Column("only_row", Integer, primary_key=True, autoincrement=False),
+    _required("process", Words),
+    _required("started_at", Double),
+    _required("active_at", Double),
+)
+
 pauses = Table(
     "pauses",
     metadata,

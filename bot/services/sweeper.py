@@ -1,7 +1,5 @@
 """Finds what no webhook reported, and attempts whose worker has died."""
 
-from dataclasses import dataclass
-
 import structlog
 
 from bot.domain import kinds
@@ -12,8 +10,9 @@ from bot.domain.observations import Issue
 from bot.domain.polling import due_for_sweep
 from bot.domain.records import Installed
 from bot.domain.rules import Rules
-from bot.ledger import attempts, deliveries, repositories
+from bot.ledger import attempts, deliveries, repositories, sweeps
 from bot.ledger.database import Ledger, LedgerUnavailableError, Topic
+from bot.ledger.sweeps import Sweep
 from bot.ports import CodeHost, InfrastructureError, RepositoryView
 from bot.services.service import Service
 from bot.services.welcome import Welcome
@@ -24,11 +23,8 @@ log = structlog.get_logger()
 _FIRST_SWEEP_SECONDS = 7 * 24 * 3600
 # Lists trail their subjects more than single reads do.
 _OVERLAP_LAGS = 3
-
-
-@dataclass(frozen=True)
-class Sweep:
-    started_at: float
+# One process keeps the job while it can, as only it holds the ETags that make a sweep free.
+_SILENT_SWEEPS_BEFORE_TAKEOVER = 2
 
 
 class Sweeper(Service[Sweep]):
@@ -37,14 +33,19 @@ class Sweeper(Service[Sweep]):
     topic = Topic.SWEEP
 
     def __init__(
-        self, ledger: Ledger, host: CodeHost, rules: Rules, welcome: Welcome | None = None
+        self,
+        ledger: Ledger,
+        host: CodeHost,
+        rules: Rules,
+        name: str,
+        welcome: Welcome | None = None,
     ) -> None:
         super().__init__(ledger)
         self._host = host
         self._rules = rules
+        self._name = name
         self._welcome = welcome
         self._swept: set[int] = set()
-        self._turns_to: float | None = None
         # None while a sweep is under way.
         self.due_at: float | None = 0
 
@@ -55,12 +56,23 @@ class Sweeper(Service[Sweep]):
                     break
         if self.due_at is None or tx.now < self.due_at:
             return None
+        # A new process does not wait, since the one before it may be the one that it replaces.
+        if self.due_at and (takeover_at := await self._takeover_at()) > tx.now:
+            self.due_at = takeover_at
+            return None
         self.due_at = None
-        return Sweep(tx.now)
+        return Sweep(self._name, tx.now, tx.now)
+
+    async def _takeover_at(self) -> float:
+        async with self.ledger.transaction() as tx:
+            last = await sweeps.latest(tx)
+        if last is None or last.process == self._name:
+            return 0
+        return last.active_at + _SILENT_SWEEPS_BEFORE_TAKEOVER * self._rules.sweep_seconds
 
     async def handle(self, sweep: Sweep) -> None:
         try:
-            await self._sweep_all(sweep.started_at)
+            await self._sweep_all(sweep)
         except InfrastructureError as error:
             log.warning("could not list the App's repositories", error=str(error))
         finally:
@@ -69,15 +81,22 @@ class Sweeper(Service[Sweep]):
     async def hand_over(self, sweep: Sweep) -> None:
         """A sweep holds nothing: the next one starts from the marks in the ledger."""
 
-    async def _sweep_all(self, now: float) -> None:
+    async def _sweep_all(self, sweep: Sweep) -> None:
         reachable = await self._host.installed()
         async with self.ledger.transaction() as tx:
             marks = await repositories.sweep_marks(tx)
             changed = [each for each in reachable if each not in marks]
             await repositories.remember(tx, changed)
+            last = await sweeps.latest(tx) or sweep
+            # Only now, so that a process that cannot reach GitHub loses the job.
+            await sweeps.note_progress(tx, sweep)
         by_id = {installed.repository_id: mark for installed, mark in marks.items()}
-        since, self._turns_to = self._turns_to or now, now
-        for installed in due_for_sweep(reachable, by_id, since, now):
+        noted_at = self._host.now()
+        for installed in due_for_sweep(reachable, by_id, last.started_at, sweep.started_at):
+            if self._host.now() > noted_at + self._rules.sweep_seconds:
+                noted_at = self._host.now()
+                async with self.ledger.transaction() as tx:
+                    await sweeps.note_progress(tx, sweep)
             try:
                 await self._sweep(installed, by_id.get(installed.repository_id))
             except LedgerUnavailableError:

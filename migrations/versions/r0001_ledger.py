@@ -20,6 +20,7 @@ def downgrade() -> None:
         "attempts",
         "artifacts",
         "work",
+        "sweeps",
         "sessions",
         "requests",
         "repositories",
@@ -206,6 +207,14 @@ def _create_tables() -> None:
         sa.Column("sealed", sa.Text(), nullable=False),
         sa.Column("expires_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("digest"),
+    )
+    op.create_table(
+        "sweeps",
+        sa.Column("only_row", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("process", sa.Text(), nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=False),
+        sa.Column("active_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("only_row"),
     )
     op.create_table(
         "work",
