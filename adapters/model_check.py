@@ -7,6 +7,8 @@ from urllib.parse import quote, urlsplit
 import aiohttp
 
 from adapters.gateway.provider import ACCOUNT_TROUBLE, Provider
+from adapters.gateway.redaction import redact
+from adapters.proxies import proxy_for
 from bot.domain.findings import Finding, failed, ok, warning
 from bot.domain.foreign_text import one_line
 from bot.domain.usage import Protocol
@@ -24,15 +26,17 @@ _BEST_FIRST = ("ok", "warning", "failed")
 async def check_model(name: str, provider: Provider, model: str | None) -> Finding:
     """A server may speak only one of the agent's protocols, so the best answer counts."""
     answers = []
-    async with aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=True) as session:
+    async with aiohttp.ClientSession(timeout=_TIMEOUT) as session:
         for protocol, path, body in _requests(provider, model or _NO_MODEL):
             headers = {**provider.authorisation(protocol), "anthropic-version": "2023-06-01"}
+            address = provider.address(protocol, path)
             try:
                 async with session.post(
-                    provider.address(protocol, path),
+                    address,
                     json=body,
                     headers=headers,
                     allow_redirects=False,
+                    proxy=proxy_for(address),
                 ) as reply:
                     said = await _read(reply)
             except (aiohttp.ClientError, TimeoutError, ValueError) as error:
@@ -77,7 +81,7 @@ def _judge(name: str, provider: Provider, model: str | None, status: int, said: 
         return ok(name, f"{host} accepts the key{f', and {model} answers' if model else ''}.")
     error = answer.get("error") if isinstance(answer, dict) else None
     message = str(error.get("message") if isinstance(error, dict) else error or text)
-    detail = f"{host} answered {status}: {one_line(message.replace(provider.key, '[key]'), 200)}"
+    detail = f"{host} answered {status}: {one_line(redact(message, provider.key), 200)}"
     if status in (401, 403) or b"API_KEY_INVALID" in said:
         return failed(name, detail, f"Set JOBCARD_MODEL_KEY to a key that {host} issued.")
     if status >= 500 or (status == 429 and b"quota" not in said):

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 from bot.cli.errors import UsageError
+from bot.cli.files import write_privately
 from lab.github import StandIn
 
 REPOSITORY = "demo/project"
@@ -30,14 +31,6 @@ def app_settings(github: StandIn, key_file: Path) -> dict[str, str]:
         "JOBCARD_WEBHOOK_SECRET": github.app.webhook_secret,
         "JOBCARD_GITHUB_API_URL": github.api_url,
     }
-
-
-def write_privately(path: Path, text: str) -> None:
-    """Whoever is waiting for the file never sees half of it."""
-    draft = path.with_name(f".{path.name}.draft")
-    draft.touch(mode=0o600)
-    draft.write_text(text)
-    draft.replace(path)
 
 
 def create_repository(path: Path, files: dict[str, str]) -> Path:

@@ -5,9 +5,10 @@ import tempfile
 from pathlib import Path
 
 from bot.cli.errors import UsageError
+from bot.cli.files import write_privately
 from bot.cli.process import stop_signal
 from lab.github import StandIn
-from lab.install import REPOSITORY, app_settings, install, write_privately
+from lab.install import REPOSITORY, app_settings, install
 
 
 async def run_sim(

@@ -5,6 +5,7 @@ import hashlib
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from cryptography.hazmat.primitives.serialization import (
@@ -25,12 +26,11 @@ def derive(app_key: RSAPrivateKey) -> Ed25519PrivateKey:
     return Ed25519PrivateKey.from_private_bytes(HKDF(SHA256(), 32, None, _PURPOSE).derive(secret))
 
 
-def read_private(pem: bytes) -> Ed25519PrivateKey | None:
+def read_private(pem: bytes) -> PrivateKeyTypes | None:
     try:
-        key = load_pem_private_key(pem, password=None)
+        return load_pem_private_key(pem, password=None)
     except (ValueError, TypeError, UnsupportedAlgorithm):
         return None
-    return key if isinstance(key, Ed25519PrivateKey) else None
 
 
 def read_public(pem: bytes) -> Ed25519PublicKey | None:

@@ -4,7 +4,7 @@ import asyncio
 import io
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -46,6 +46,11 @@ class Entry:
     @property
     def has_blob(self) -> bool:
         return self.new_mode not in (ABSENT_MODE, SUBMODULE_MODE)
+
+    @property
+    def index_line(self) -> str:
+        """Its new side, for `update-index --index-info`."""
+        return f"{self.new_mode} {self.new_id}\t{self.path}"
 
 
 def readable(name: bytes | str) -> str:
@@ -123,22 +128,28 @@ def _one_per_line(names: Iterable[str]) -> bytes:
     return "".join(f"{name}\n" for name in names).encode()
 
 
-async def read_blobs(git: GitRunner, entries: list[Entry], limits: SizeLimits) -> dict[str, bytes]:
-    names = _one_per_line(entry.new_id for entry in entries)
-    listing = await git.line("cat-file", "--batch-check=%(objectsize)", stdin=names)
-    sizes = [int(size) for size in listing.split()]
-    paths = [readable(entry.path) for entry in entries]
-    check_sizes(dict(zip(paths, sizes, strict=True)), limits)
-    batch = await git.run(
-        "cat-file", "--batch", stdin=names, max_bytes=sum(sizes) + 100 * len(sizes)
-    )
+async def sizes_of(git: GitRunner, blobs: Collection[str]) -> dict[str, int]:
+    listing = await git.line("cat-file", "--batch-check=%(objectsize)", stdin=_one_per_line(blobs))
+    return dict(zip(blobs, map(int, listing.split()), strict=True))
+
+
+async def contents_of(git: GitRunner, sizes: Mapping[str, int]) -> dict[str, bytes]:
+    """`sizes` is a part of what `sizes_of` gave."""
+    max_bytes = sum(sizes.values()) + 100 * len(sizes)
+    batch = await git.run("cat-file", "--batch", stdin=_one_per_line(sizes), max_bytes=max_bytes)
     stream = io.BytesIO(batch.stdout)
     blobs = {}
-    for entry, size in zip(entries, sizes, strict=True):
+    for blob, size in sizes.items():
         stream.readline()
-        blobs[entry.new_id] = stream.read(size)
+        blobs[blob] = stream.read(size)
         stream.readline()
     return blobs
+
+
+async def read_blobs(git: GitRunner, entries: list[Entry], limits: SizeLimits) -> dict[str, bytes]:
+    sizes = await sizes_of(git, [entry.new_id for entry in entries])
+    check_sizes({readable(entry.path): sizes[entry.new_id] for entry in entries}, limits)
+    return await contents_of(git, sizes)
 
 
 def _new_lines_by_blobs(patch: bytes) -> dict[tuple[str, str], bytes]:

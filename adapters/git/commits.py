@@ -1,9 +1,9 @@
 """Writes trees and commits whose ids depend only on what is given."""
 
-import os
 from collections.abc import Iterable, Mapping
 
 from adapters.git.candidates import Entry
+from adapters.git.process import nul_terminated
 from adapters.git.runner import GitRunner
 from bot.domain.artifacts import Signature
 
@@ -12,9 +12,9 @@ async def write_tree(
     git: GitRunner, start: str, entries: Iterable[Entry], index: Mapping[str, str] | None = None
 ) -> str:
     """`start` with the entries' new sides. It overwrites git's index, or the one named."""
-    lines = "".join(f"{entry.new_mode} {entry.new_id}\t{entry.path}\0" for entry in entries)
+    lines = nul_terminated(entry.index_line for entry in entries)
     await git.run("read-tree", start, environment=index)
-    await git.run("update-index", "-z", "--index-info", stdin=os.fsencode(lines), environment=index)
+    await git.run("update-index", "-z", "--index-info", stdin=lines, environment=index)
     return await git.line("write-tree", environment=index)
 
 

@@ -1,9 +1,15 @@
 """Compares a commit with where it left upstream. It looks only at objects, never at a work tree."""
 
-import io
 from collections.abc import Mapping, Sequence
 
-from adapters.git.candidates import Entry, list_entries, pack_commit, readable
+from adapters.git.candidates import (
+    Entry,
+    contents_of,
+    list_entries,
+    pack_commit,
+    readable,
+    sizes_of,
+)
 from adapters.git.commits import write_commit, write_tree
 from adapters.git.merging import NOBODY
 from adapters.git.runner import GitRunner
@@ -60,20 +66,14 @@ async def _read_texts(git: GitRunner, entries: Sequence[Entry]) -> dict[str, str
     blobs = list(dict.fromkeys(blob for entry in entries for blob in _blobs_of(entry)))
     if not blobs:
         return {}
-    listing = await git.line(
-        "cat-file", "--batch-check=%(objectsize)", stdin="\n".join(blobs).encode()
-    )
     sizes, room = {}, MAX_READ_BYTES
-    for blob, size in zip(blobs, map(int, listing.split()), strict=True):
+    for blob, size in (await sizes_of(git, blobs)).items():
         if size <= min(MAX_FILE_BYTES, room):
             sizes[blob] = size
             room -= size
-    batch = await git.run("cat-file", "--batch", stdin="\n".join(sizes).encode())
-    stream, texts, room = io.BytesIO(batch.stdout), {}, MAX_READ_LINES
-    for blob, size in sizes.items():
-        stream.readline()
-        text = stream.read(size).decode(errors="backslashreplace")
-        stream.readline()
+    texts, room = {}, MAX_READ_LINES
+    for blob, content in (await contents_of(git, sizes)).items():
+        text = content.decode(errors="backslashreplace")
         if (lines := len(text.splitlines())) <= room:
             texts[blob] = text
             room -= lines

@@ -13,6 +13,8 @@ import structlog
 from adapters.git.process import SYSTEM_PATH, run_on_host
 from bot.ports import InfrastructureError
 
+# The unit of `st_blocks`.
+BLOCK_BYTES = 512
 LOCK_POLL_SECONDS = 0.02
 # Longer than any holder's own time limit, so only a frozen process is given up on.
 LOCK_WAIT_SECONDS = 3600

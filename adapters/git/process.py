@@ -4,7 +4,7 @@ import asyncio
 import os
 import signal
 from asyncio.subprocess import PIPE, Process
-from collections.abc import AsyncIterator, Awaitable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -39,6 +39,10 @@ class Output:
     stderr: str
 
 
+def nul_terminated(lines: Iterable[bytes | str]) -> bytes:
+    return b"".join(os.fsencode(line) + b"\0" for line in lines)
+
+
 @contextmanager
 def memory_file(content: bytes = b"") -> Iterator[int]:
     """A descriptor for bytes that a child reads, but that no disk or process list shows."""
@@ -71,7 +75,7 @@ async def collect(process: Process, max_bytes: int) -> Output:
     """Read both outputs until the process ends or has printed more than `max_bytes`."""
     assert process.stdout
     assert process.stderr
-    errors = asyncio.create_task(_read_tail(process.stderr))
+    errors = asyncio.create_task(read_tail(process.stderr))
     printed = bytearray()
     try:
         while chunk := await process.stdout.read(CHUNK_BYTES):
@@ -84,11 +88,12 @@ async def collect(process: Process, max_bytes: int) -> Output:
         await asyncio.wait([errors])
 
 
-async def _read_tail(stream: asyncio.StreamReader) -> str:
+async def read_tail(stream: asyncio.StreamReader, marker: bytes = b"") -> str:
+    """The last of what comes before the stream's end, or before the marker if there is one."""
     tail = b""
-    while chunk := await stream.read(CHUNK_BYTES):
+    while not (marker and tail.endswith(marker)) and (chunk := await stream.read(CHUNK_BYTES)):
         tail = (tail + chunk)[-KEPT_ERROR_BYTES:]
-    return tail.decode(errors="replace").strip()
+    return tail.removesuffix(marker).decode(errors="replace").strip()
 
 
 async def together(first: Awaitable[First], second: Awaitable[Second]) -> tuple[First, Second]:

@@ -13,11 +13,10 @@ from pathlib import Path
 
 import structlog
 
-from adapters.git.directories import lock_if_free, scratch_directory, walk
+from adapters.git.directories import BLOCK_BYTES, lock_if_free, scratch_directory, walk
 from bot.ports import InfrastructureError
 
 SIZE_FILE = "jobcard-bytes"
-BLOCK_BYTES = 512
 
 log = structlog.get_logger()
 

@@ -1,12 +1,11 @@
 """Tells what programs have changed in a checkout, from an index of the files as they were."""
 
 import asyncio
-import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from adapters.git.process import Output
+from adapters.git.process import Output, nul_terminated
 from adapters.git.runner import GitError, GitRunner, GitTimeoutError
 from adapters.sandbox.layers import Layer
 from adapters.sandbox.trusted import BASELINE, TRUSTED, Trusted
@@ -41,10 +40,6 @@ class Touched:
     @property
     def written(self) -> list[bytes]:
         return self.modified + self.added
-
-
-def nul_terminated(lines: Iterable[bytes | str]) -> bytes:
-    return b"".join(os.fsencode(line) + b"\0" for line in lines)
 
 
 async def find_touched(trusted: Trusted) -> Touched:

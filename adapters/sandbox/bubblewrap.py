@@ -12,7 +12,7 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from adapters.git.process import CHUNK_BYTES, memory_file, process_group
+from adapters.git.process import CHUNK_BYTES, memory_file, nul_terminated, process_group
 from adapters.sandbox import namespaces, userland
 from bot.ports import InfrastructureError
 
@@ -163,7 +163,7 @@ async def _spawn(launch: Launch, gate: socket.socket, stack: AsyncExitStack) -> 
         raise ValueError("A path or variable for the sandbox contains a NUL.")
 
     # In a file, the options and the keys among them stay out of the host's process list.
-    options_file = passed(b"".join(os.fsencode(option) + b"\0" for option in options))
+    options_file = passed(nul_terminated(options))
     gate_script = GATE if launch.reads_input else f"{GATE} </dev/null"
     argv = [find_bubblewrap(), "--args", options_file, "/bin/sh", "-c", gate_script, "jobcard"]
     view = launch.overlay

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
 from adapters.git.candidates import DIFF, Entry, readable
+from adapters.git.process import nul_terminated
 from adapters.git.runner import GitRunner
-from adapters.sandbox.baseline import nul_terminated
 from bot.domain.artifacts import SUBMODULE_MODE, Candidate
 from bot.ports import UnusableTreeError
 

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from adapters.git.directories import disk_errors_as_infrastructure
-from adapters.git.process import CHUNK_BYTES, KEPT_ERROR_BYTES, Output
+from adapters.git.process import CHUNK_BYTES, Output, read_tail
 from adapters.sandbox.bubblewrap import Launch, conversing
 from bot.ports import InfrastructureError
 
@@ -80,7 +80,7 @@ class Shell:
             await asyncio.get_running_loop().sock_sendall(requests, os.fsencode(request))
         except OSError as error:
             raise _ended() from error
-        errors = asyncio.create_task(_read_errors(process.stderr, marker.encode()))
+        errors = asyncio.create_task(read_tail(process.stderr, marker.encode()))
         try:
             exit_code, printed = await _read_output(process.stdout, marker.encode(), max_bytes)
             return Output(exit_code, printed, "" if exit_code is None else await errors)
@@ -110,10 +110,3 @@ async def _read_output(
         if printed[-trailer_bytes:-STATUS_DIGITS] == marker:
             return int(printed[-STATUS_DIGITS:]), bytes(printed[:-trailer_bytes])
     raise _ended()
-
-
-async def _read_errors(stream: asyncio.StreamReader, marker: bytes) -> str:
-    tail = b""
-    while not tail.endswith(marker) and (chunk := await stream.read(CHUNK_BYTES)):
-        tail = (tail + chunk)[-KEPT_ERROR_BYTES:]
-    return tail.removesuffix(marker).decode(errors="replace").strip()

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
 from adapters.git.candidates import Entry
-from adapters.sandbox.baseline import PENDING, Touched, nul_terminated, refuse_ignored_path, stage
+from adapters.git.process import nul_terminated
+from adapters.sandbox.baseline import PENDING, Touched, refuse_ignored_path, stage
 from adapters.sandbox.environment import Environment
 from adapters.sandbox.layers import Layer
 from adapters.sandbox.trusted import BASELINE, COMMITS, TRUSTED, Trusted
@@ -75,7 +76,7 @@ async def switch(
         await trusted.script(REMOVE, stdin=nul_terminated(lines))
         await stage(trusted.commits, Touched(touched.removed, []), PROGRAMS_INDEX)
     if written:
-        lines = (f"{entry.new_mode} {entry.new_id}\t{entry.path}" for entry in written)
+        lines = (entry.index_line for entry in written)
         # Other caches go by size and whole seconds, so no file may keep the second that setup saw.
         stamp = str(environment.fresh_from) if is_too_soon else ""
         refuse_ignored_path(await trusted.script(WRITE, stamp, stdin=nul_terminated(lines)))

@@ -12,19 +12,18 @@ from adapters.attestations import keys
 from adapters.attestations.envelopes import InvalidAttestationError, parse, unseal
 from adapters.attestations.statements import Statement
 from bot.cli.errors import UsageError
+from bot.cli.files import read_small
 from bot.cli.settings import Settings, load
 from bot.domain.foreign_text import one_line
 
-_MAX_BYTES = 1024 * 1024
 _FULL_COMMIT = re.compile(r"[0-9a-f]{40}")
-_COMMIT_PREFIX = re.compile(r"[0-9a-f]{7,40}")
 
 
 def signing_key(file: Path | None, app_key: RSAPrivateKey) -> Ed25519PrivateKey:
     if file is None:
         return keys.derive(app_key)
     name = "JOBCARD_ATTESTATION_KEY_FILE"
-    if key := keys.read_private(_read(file.expanduser(), name)):
+    if isinstance(key := keys.read_private(read_small(file, name)), Ed25519PrivateKey):
         return key
     raise UsageError(f"{name} is not an unencrypted Ed25519 private key in PEM form")
 
@@ -40,17 +39,12 @@ async def key(as_json: bool) -> None:
 
 async def show(issue: str, kind: str | None, commit: str | None) -> None:
     # The other two commands need no database, and start faster without its libraries.
-    from bot.cli.records import find_work
+    from bot.cli.records import commit_prefix, find_work
     from bot.cli.storage import existing_ledger
     from bot.ledger import attempts
 
-    prefix = (commit or "").lower()
-    if commit is not None and not _COMMIT_PREFIX.fullmatch(prefix):
-        raise UsageError("--commit must be 7 to 40 hexadecimal digits")
-    async with (
-        existing_ledger() as ledger,
-        ledger.reading() as tx,
-    ):
+    prefix = "" if commit is None else commit_prefix(commit)
+    async with existing_ledger() as ledger, ledger.reading() as tx:
         _, work = await find_work(tx, issue, kind)
         made = await attempts.of_work(tx, work.work_id)
     for each in reversed(made):
@@ -82,7 +76,7 @@ def _check(file: Path, key_files: Sequence[Path], commit: str | None) -> tuple[S
         raise UsageError("--commit must be a whole commit id, of 40 hexadecimal digits")
     trusted = [_public_key(each) for each in key_files]
     try:
-        payload, key_id = unseal(_read(file, str(file)), trusted)
+        payload, key_id = unseal(read_small(file, str(file)), trusted)
         statement = parse(Statement, payload, "one of Jobcard's statements")
     except InvalidAttestationError as error:
         raise UsageError(f"{file} is not verified: {error}") from None
@@ -95,20 +89,9 @@ def _check(file: Path, key_files: Sequence[Path], commit: str | None) -> tuple[S
 
 
 def _public_key(file: Path) -> Ed25519PublicKey:
-    if public := keys.read_public(_read(file, str(file))):
+    if public := keys.read_public(read_small(file, str(file))):
         return public
     raise UsageError(f"{file} is not an Ed25519 public key, as `jobcard attestation key` prints")
-
-
-def _read(file: Path, name: str) -> bytes:
-    try:
-        with file.open("rb") as source:
-            data = source.read(_MAX_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"{name} cannot be read: {error.strerror}") from error
-    if len(data) > _MAX_BYTES:
-        raise UsageError(f"{name} is over the limit of {_MAX_BYTES:,} bytes")
-    return data
 
 
 def _as_text(statement: Statement, key_id: str) -> str:

@@ -14,9 +14,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bot.cli.errors import UsageError
+from bot.cli.files import flush
 from bot.cli.settings import LedgerSettings, load
 from bot.cli.storage import data_dir, existing_ledger, open_ledger
-from bot.cli.stored import flush
 from bot.domain.wording.amounts import counted
 from bot.ledger import copying, schema
 from bot.ledger.database import Ledger, LedgerUnavailableError

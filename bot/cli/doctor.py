@@ -80,7 +80,7 @@ async def _examine_app(server: ServerSettings) -> tuple[list[Finding], float | N
         return [failed("credentials", detail, remedy), *others], None
     transport = HttpTransport()
     try:
-        app = diagnosis.Diagnosis(settings.github_api_url, settings.app_id.strip(), key, transport)
+        app = diagnosis.Diagnosis(settings.github_api_url, settings.app_id, key, transport)
         findings = await app.examine(read_manifest())
     finally:
         await transport.close()

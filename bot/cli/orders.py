@@ -2,11 +2,10 @@
 
 import asyncio
 import json
-import re
 import time
 
 from bot.cli.errors import UsageError
-from bot.cli.records import find_work
+from bot.cli.records import commit_prefix, find_work
 from bot.cli.storage import existing_ledger
 from bot.domain.records import IssueKey, Work
 from bot.domain.wording.reasons import wording_for
@@ -15,16 +14,11 @@ from bot.ledger.database import Ledger
 
 _WAIT_SECONDS = 15
 _POLL_SECONDS = 0.1
-_SHA = re.compile(r"[0-9a-f]{7,64}")
 _DONE = {"retry": "Retrying.", "stop": "Stopped.", "approve": "Approved.", "resolve": "Resolved."}
 
 
 async def give(command: str, issue: str, kind: str | None, sha: str, as_json: bool) -> None:
-    sha = sha.strip().lower()
-    if command == "approve" and not _SHA.fullmatch(sha):
-        raise UsageError(
-            f"{sha!r} is not a commit; give at least 7 digits of what `jobcard diff` shows"
-        )
+    sha = commit_prefix(sha) if command == "approve" else ""
     async with existing_ledger() as ledger:
         async with ledger.transaction() as tx:
             key, work = await find_work(tx, issue, kind)

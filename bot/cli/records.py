@@ -7,6 +7,7 @@ import sys
 from bot.cli.errors import UsageError
 from bot.cli.settings import LedgerSettings, load
 from bot.cli.storage import existing_ledger, open_ledger
+from bot.domain.commands import MIN_SHA_LENGTH
 from bot.domain.foreign_text import visible
 from bot.domain.kinds import FIX
 from bot.domain.records import IssueKey, Work
@@ -14,6 +15,7 @@ from bot.ledger import artifacts, attempts, lookup, repositories, schema, works
 from bot.ledger.database import Transaction
 
 _ISSUE = re.compile(r"([\w.-]+/[\w.-]+)#(\d{1,9})", re.ASCII)
+_COMMIT_PREFIX = re.compile(rf"[0-9a-f]{{{MIN_SHA_LENGTH},64}}")
 _WHOLE_DIFF = 2**30
 
 
@@ -38,6 +40,15 @@ async def find_work(tx: Transaction, issue: str, kind: str | None = None) -> tup
         problem = f"has no work of kind {kind!r}" if kind else "has several kinds of work"
         raise UsageError(f"{match[0]} {problem}; give --kind {visible(' or '.join(kinds))}")
     return max((each for each in found if each[0].kind == wanted), key=lambda each: each[1].since)
+
+
+def commit_prefix(typed: str) -> str:
+    if _COMMIT_PREFIX.fullmatch(prefix := typed.strip().lower()):
+        return prefix
+    raise UsageError(
+        f"{prefix!r} is not a commit; "
+        f"give at least {MIN_SHA_LENGTH} digits of what `jobcard diff` shows"
+    )
 
 
 async def migrate(as_json: bool) -> None:

@@ -16,7 +16,7 @@ from bot.cli.doctor_workshop import examine_workshop
 from bot.cli.errors import UsageError
 from bot.cli.operator import operator_token
 from bot.cli.process_log import withhold
-from bot.cli.settings import ServerSettings, Settings, load
+from bot.cli.settings import ServerSettings, Settings, expand_home, load
 from bot.domain.findings import Finding, failed
 from bot.ledger.database import Ledger, LedgerUnavailableError
 from bot.ports import InfrastructureError, RefusedError
@@ -104,7 +104,7 @@ class LocalInstaller:
         }
         chosen.setdefault("agent", next(iter(PRESETS)))
         if "agent_program" in chosen:
-            chosen["agent_program"] = str(_absolute(chosen["agent_program"]))
+            chosen["agent_program"] = str(expand_home(chosen["agent_program"]).absolute())
         if "agent_command" in chosen and chosen["agent"] != "command":
             remedy = "Choose “Your own command” as the agent, or empty the command."
             return [failed("agent", f"{chosen['agent']} would not use the command.", remedy)]
@@ -134,9 +134,3 @@ class LocalInstaller:
     def _keep(self, values: dict[str, str]) -> None:
         stored.write(self._folder / stored.SETTINGS_FILE, values)
         self._kept = values
-
-
-def _absolute(typed: str) -> Path:
-    return (
-        Path.home() / typed.removeprefix("~/") if typed.startswith("~/") else Path(typed).absolute()
-    )

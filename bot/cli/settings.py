@@ -6,9 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import unquote, urlsplit
 
-from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
-from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -20,8 +18,10 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from adapters.attestations.keys import read_private
 from bot.cli import stored
 from bot.cli.errors import UsageError
+from bot.cli.files import read_small
 from bot.domain.admission import Limits
 from bot.domain.budget import MICRO, Cap, Caps
 from bot.domain.quota import WriteLimits
@@ -31,12 +31,19 @@ Wait = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Dollars = Annotated[float, Field(gt=0, le=1e9)]
 Count = Annotated[int, Field(ge=1, le=10**15)]
 
+LEAST_TOKEN_CHARACTERS = 20
+
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _URL_PASSWORD = re.compile(r"[\w+]+://[^:/@]*:(.+)@")
 
 
 def _default_data_dir() -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "jobcard"
+
+
+def expand_home(typed: str | Path) -> Path:
+    """As a shell does it, which a form, a unit's file or a container's settings do not."""
+    return Path(os.path.expanduser(typed))  # noqa: PTH111 (pathlib's raises for an unknown user)
 
 
 def _check_api_url(url: str) -> str:
@@ -62,14 +69,15 @@ def _check_secret(secret: SecretStr) -> SecretStr:
     return secret
 
 
+TypedPath = Annotated[Path, AfterValidator(expand_home)]
+
+
 class LedgerSettings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="JOBCARD_", env_ignore_empty=True, validate_by_name=True
     )
 
-    data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Field(
-        default_factory=_default_data_dir
-    )
+    data_dir: TypedPath = Field(default_factory=_default_data_dir)
     database_url: SecretStr | None = Field(default=None, validation_alias="DATABASE_URL")
     log_format: Literal["json", "text"] | None = None
     log_level: Annotated[
@@ -87,13 +95,13 @@ class LedgerSettings(BaseSettings):
 class AgentSettings(LedgerSettings):
     agent: str | None = None
     agent_command: str | None = None
-    agent_program: Path | None = None
+    agent_program: TypedPath | None = None
     model: str | None = None
     model_url: str | None = None
     model_key: SecretStr | None = None
     escalation_agent: str | None = None
     escalation_agent_command: str | None = None
-    escalation_agent_program: Path | None = None
+    escalation_agent_program: TypedPath | None = None
     escalation_model: str | None = None
     escalation_model_url: str | None = None
     escalation_model_key: SecretStr | None = None
@@ -120,7 +128,7 @@ class AgentSettings(LedgerSettings):
     toolchains: str = ""
     # Separated by commas.
     private_hosts: str = ""
-    cgroup: Path | None = None
+    cgroup: TypedPath | None = None
     agent_seconds: Seconds = 1800
     verify_seconds: Seconds = 1800
     silent_seconds: Seconds = 900
@@ -129,6 +137,10 @@ class AgentSettings(LedgerSettings):
     disk_mb: Count = 10_240
     cache_mb: Count = 51_200
     transcripts_mb: Count = 1_024
+
+    @property
+    def toolchain_paths(self) -> list[Path]:
+        return [expand_home(each) for each in self.toolchains.split(":") if each]
 
     @property
     def limits(self) -> Limits:
@@ -160,7 +172,7 @@ class ServerSettings(AgentSettings):
     github_api_url: Annotated[str, AfterValidator(_check_api_url)] = "https://api.github.com"
     client_id: str | None = None
     client_secret: SecretStr | None = None
-    operator_token: Annotated[SecretStr, Field(min_length=20)] | None = None
+    operator_token: Annotated[SecretStr, Field(min_length=LEAST_TOKEN_CHARACTERS)] | None = None
     public_url: Annotated[str, AfterValidator(_check_public_url)] | None = None
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=0, le=65535, validation_alias="PORT")
@@ -195,13 +207,13 @@ class ServerSettings(AgentSettings):
 
 
 class Settings(ServerSettings):
-    app_id: str
+    app_id: Annotated[str, AfterValidator(str.strip)]
     private_key: SecretStr | None = None
-    private_key_file: Path | None = None
+    private_key_file: TypedPath | None = None
     webhook_secret: Annotated[SecretStr, AfterValidator(_check_secret)]
     next_webhook_secret: Annotated[SecretStr, AfterValidator(_check_secret)] | None = None
     # Without it, the key that signs attestations is derived from the App's.
-    attestation_key_file: Path | None = None
+    attestation_key_file: TypedPath | None = None
 
     @field_validator("private_key_file")
     @classmethod
@@ -212,21 +224,15 @@ class Settings(ServerSettings):
 
     def app_key(self) -> RSAPrivateKey:
         name = "JOBCARD_PRIVATE_KEY" if self.private_key else "JOBCARD_PRIVATE_KEY_FILE"
-        try:
-            if self.private_key:
-                # Hosts whose variables hold one line have people write its line ends as \n.
-                pem = self.private_key.get_secret_value().replace("\\n", "\n").encode()
-            else:
-                assert self.private_key_file
-                pem = self.private_key_file.expanduser().read_bytes()
-            key = load_pem_private_key(pem, password=None)
-        except OSError as error:
-            raise UsageError(f"{name} cannot be read: {error}") from error
-        except (ValueError, TypeError, UnsupportedAlgorithm):
-            key = None
-        if not isinstance(key, RSAPrivateKey):
-            raise UsageError(f"{name} is not the App's key: an unencrypted RSA key in PEM form")
-        return key
+        if self.private_key:
+            # Hosts whose variables hold one line have people write its line ends as \n.
+            pem = self.private_key.get_secret_value().replace("\\n", "\n").encode()
+        else:
+            assert self.private_key_file
+            pem = read_small(self.private_key_file, name)
+        if isinstance(key := read_private(pem), RSAPrivateKey):
+            return key
+        raise UsageError(f"{name} is not the App's key: an unencrypted RSA key in PEM form")
 
 
 Loaded = TypeVar("Loaded", bound=LedgerSettings)

@@ -1,12 +1,12 @@
-"""What set-up keeps in the data folder: privately, and whole or not at all."""
+"""What set-up keeps in the data folder, and which of it the environment overrides."""
 
 import json
 import os
-import tempfile
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from bot.cli.errors import UsageError
+from bot.cli.files import write_privately
 
 SETTINGS_FILE = "settings.json"
 APP = ("app_id", "private_key", "webhook_secret", "client_id", "client_secret")
@@ -26,15 +26,8 @@ def read(path: Path) -> dict[str, str]:
 
 
 def write(path: Path, values: Mapping[str, str]) -> None:
-    """On the disk when it returns: GitHub shows an App's key only once."""
     try:
-        with tempfile.TemporaryDirectory(prefix=".draft-", dir=path.parent) as private:
-            draft = Path(private, path.name)
-            draft.touch(mode=0o600)
-            draft.write_text(json.dumps(values, indent=2) + "\n")
-            flush(draft)
-            draft.replace(path)
-        flush(path.parent)
+        write_privately(path, json.dumps(values, indent=2) + "\n")
     except OSError as error:
         raise UsageError(f"{path} cannot be written: {error}") from error
 
@@ -70,11 +63,3 @@ def names_an_app(data_dir: Path) -> bool:
     """Even in part: half an App is a mistake to report, and no reason to register another."""
     given = read(data_dir / SETTINGS_FILE).keys() | environment().keys()
     return not given.isdisjoint([*APP, "private_key_file"])
-
-
-def flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -8,7 +8,6 @@ import socket
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from aiohttp import web
@@ -90,7 +89,6 @@ def make_rules(settings: ServerSettings) -> Rules:
 
 
 async def make_workshop(settings: AgentSettings, mirrors: Mirrors) -> Workshop:
-    toolchains = [Path(each).expanduser() for each in settings.toolchains.split(":") if each]
     try:
         agent, escalation = make_agents(settings)
         prices = PriceList(settings.model_prices)
@@ -99,7 +97,7 @@ async def make_workshop(settings: AgentSettings, mirrors: Mirrors) -> Workshop:
         )
         workspaces = SandboxWorkspaces(
             mirrors,
-            toolchains=toolchains,
+            toolchains=settings.toolchain_paths,
             containment=containment,
             quota_bytes=settings.cache_mb * _MIB,
         )
@@ -179,9 +177,7 @@ async def running(
         metrics = Metrics()
         counted = _counted(transport, metrics)
         governor = LedgerGovernor(ledger, limits) if (limits := settings.write_limits) else None
-        host = GitHub(
-            settings.github_api_url, settings.app_id.strip(), key, counted, governor=governor
-        )
+        host = GitHub(settings.github_api_url, settings.app_id, key, counted, governor=governor)
         services: list[tuple[Service[Any], int]] = []
         url = None
         if workshop:

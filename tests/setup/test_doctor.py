@@ -183,6 +183,26 @@ async def test_the_model_check_tells_the_faults_apart(protocol):
     assert len(model.usages) == 1
 
 
+async def test_the_model_check_goes_the_way_that_the_gateway_does(monkeypatch, tmp_path):
+    (tmp_path / "netrc").write_text("default login made-up password made-up\n")
+    async with ScriptedModel() as model, ScriptedModel() as proxy:
+        variables = environment(NETRC=tmp_path / "netrc", http_proxy=proxy.url)
+        monkeypatch.setattr(os, "environ", variables)
+        for protocol in ("anthropic", "openai"):
+            provider = Provider(model.url, model.key, [protocol])
+            assert (await check_model("model", provider, "a-model")).status == "ok"
+
+    assert (len(model.requests), proxy.requests) == (2, [])
+    assert "authorization" not in model.requests[0].headers
+
+
+async def test_a_placeholder_key_does_not_garble_the_providers_words():
+    async with ScriptedModel() as model:
+        finding = await check_model("model", Provider(model.url, "x", ["anthropic"]), "a-model")
+
+    assert finding.detail.endswith("invalid x-api-key")
+
+
 @pytest.mark.parametrize(
     ("setting", "value", "words"),
     [

@@ -171,7 +171,7 @@ async def test_behind_tls_the_cookie_is_never_sent_in_the_clear(run):
         run.serving() as link,
         aiohttp.request("GET", link, headers={"X-Forwarded-Proto": "https"}) as reply,
     ):
-        assert reply.cookies["jobcard_setup"]["secure"]
+        assert reply.cookies["__Host-jobcard_setup"]["secure"]
 
 
 async def test_a_registered_app_is_never_replaced(run):

@@ -83,3 +83,28 @@ def test_part_of_an_app_is_an_error_that_names_the_rest(tmp_path, given, name):
         load(Settings)
     rest = {"APP_ID", "PRIVATE_KEY", "WEBHOOK_SECRET"} - {name.upper().removesuffix("_FILE")}
     assert all(f"JOBCARD_{each}" in str(error.value) for each in rest)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("data_dir", "private_key_file", "attestation_key_file", "cgroup"),
+        *("agent_program", "escalation_agent_program", "toolchains"),
+    ],
+)
+@pytest.mark.parametrize(("typed", "meant"), [("~/a", "/home/pat/a"), ("~no-one/a", "~no-one/a")])
+def test_a_tilde_means_the_same_in_every_path(given, name, typed, meant):
+    given(**{"app_id": 7, "webhook_secret": "secret", "private_key_file": "app.pem", name: typed})
+    os.environ["HOME"] = "/home/pat"
+    settings = load(Settings)
+
+    paths = settings.toolchain_paths if name == "toolchains" else [getattr(settings, name)]
+    assert list(map(str, paths)) == [meant]
+
+
+def test_a_key_given_in_place_of_its_file_is_not_repeated(given):
+    given(app_id=7, webhook_secret="secret", private_key_file="-----BEGIN hunter2")
+    with pytest.raises(UsageError, match="JOBCARD_PRIVATE_KEY_FILE cannot be read") as refusal:
+        load(Settings).app_key()
+
+    assert "hunter2" not in str(refusal.value)

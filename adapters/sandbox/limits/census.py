@@ -8,9 +8,10 @@ from contextlib import ExitStack, suppress
 from itertools import islice
 from pathlib import Path
 
+from adapters.git.directories import BLOCK_BYTES
+from adapters.sandbox.limits.disk import used_on
 from adapters.sandbox.limits.mounts import mounts_of
 
-BLOCK_BYTES = 512
 # About what the kernel spends on a file in a tmpfs, however empty.
 INODE_BYTES = 1024
 MAX_DESCRIPTORS_SEEN = 20_000
@@ -67,13 +68,8 @@ class Census:
         return found
 
     def tmpfs_bytes(self) -> int:
-        total = 0
-        for path in self._in_memory:
-            with suppress(OSError):
-                usage = os.statvfs(path)
-                total += (usage.f_blocks - usage.f_bfree) * usage.f_frsize
-                total += (usage.f_files - usage.f_ffree) * INODE_BYTES
-        return total
+        used = used_on(self._in_memory)
+        return used.bytes + used.inodes * INODE_BYTES
 
     def nameless_bytes(self) -> tuple[int, int]:
         """In open files that no directory lists: those in memory, and those on disk."""

@@ -3,12 +3,12 @@
 import os
 import stat
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from adapters.sandbox.limits.census import BLOCK_BYTES
+from adapters.git.directories import BLOCK_BYTES
 
 # As ext4 shares them out, so that a run takes no more of the inodes than of the bytes.
 BYTES_PER_INODE = 16 * 1024
@@ -34,6 +34,16 @@ class Space:
         return self.bytes > other.bytes or self.inodes > other.inodes
 
 
+def used_on(volumes: Iterable[Path]) -> Space:
+    used = Space()
+    for volume in volumes:
+        with suppress(OSError):
+            usage = os.statvfs(volume)
+            blocks = usage.f_blocks - usage.f_bfree
+            used += Space(blocks * usage.f_frsize, usage.f_files - usage.f_ffree)
+    return used
+
+
 class DiskGauge:
     """Counts the files changed since it was made, so it needs no first walk to compare with."""
 
@@ -42,17 +52,17 @@ class DiskGauge:
         self._directories = directories
         self._began_ns = time.clock_gettime_ns(CLOCK_REALTIME_COARSE)
         self._volumes = list({each.stat().st_dev: each for each in directories}.values())
-        self._used_at_start = self._used_at_walk = self._volumes_used()
+        self._used_at_start = self._used_at_walk = used_on(self._volumes)
         self._written = Space()
         self._has_seen_all = True
 
     def may_be_over(self) -> bool:
         """Cheap: whether the disk has filled by enough since the last walk, whoever filled it."""
-        return (self._written + self._volumes_used() - self._used_at_walk).exceeds(self.limit)
+        return (self._written + used_on(self._volumes) - self._used_at_walk).exceeds(self.limit)
 
     def is_over(self, nameless_bytes: int = 0) -> bool:
         """Walks the directories."""
-        self._used_at_walk = self._volumes_used()
+        self._used_at_walk = used_on(self._volumes)
         self._has_seen_all = True
         self._written = Space(nameless_bytes)
         linked = set()
@@ -95,12 +105,3 @@ class DiskGauge:
                     yield (file := entry.stat(follow_symlinks=False))
                     if stat.S_ISDIR(file.st_mode):
                         yield from self._walk(entry.name, directory, depth + 1)
-
-    def _volumes_used(self) -> Space:
-        used = Space()
-        for volume in self._volumes:
-            with suppress(OSError):
-                usage = os.statvfs(volume)
-                blocks = usage.f_blocks - usage.f_bfree
-                used += Space(blocks * usage.f_frsize, usage.f_files - usage.f_ffree)
-        return used

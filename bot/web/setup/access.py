@@ -5,6 +5,7 @@ import secrets
 
 from aiohttp import web
 
+from bot.web.dashboard.cookies import Cookies
 from bot.web.dashboard.sessions import are_equal, csrf_token
 from bot.web.setup.ports import Notes
 
@@ -20,7 +21,7 @@ class Access:
         self._code = secrets.token_urlsafe(32)
         self.link = f"{PATH}?code={self._code}"
 
-    def admit(self, request: web.Request) -> str | None:
+    def admit(self, request: web.Request, cookies: Cookies) -> str | None:
         """The browser's secret, or None for a stranger. Opening the link spends it."""
         is_opening = (request.method, request.path) == ("GET", PATH)
         if is_opening and are_equal(request.query.get("code", ""), self._code):
@@ -28,21 +29,12 @@ class Access:
             self._notes.save(browser=_digest(secret))
             self._code = ""
             return secret
-        secret = request.cookies.get(_COOKIE, "")
+        secret = cookies.get(_COOKIE)
         return secret if are_equal(_digest(secret), self._notes.get("browser")) else None
 
 
-def remember(response: web.StreamResponse, secret: str, *, is_secure: bool) -> None:
-    # Lax, since GitHub sends the browser back from another site.
-    response.set_cookie(
-        _COOKIE,
-        secret,
-        max_age=_COOKIE_SECONDS,
-        path=PATH,
-        httponly=True,
-        samesite="Lax",
-        secure=is_secure,
-    )
+def remember(response: web.Response, cookies: Cookies, secret: str) -> None:
+    cookies.set(response, _COOKIE, secret, _COOKIE_SECONDS)
 
 
 def is_own_form(given: str, secret: str) -> bool:

@@ -56,17 +56,16 @@ class SetupSite:
         return response
 
     async def _serve(self, action: Action, request: web.Request) -> web.Response:
-        secret = None
+        secret, cookies = None, Cookies(request, self._installer.fixed.get("public_url"))
         try:
-            if secret := self._access.admit(request):
+            if secret := self._access.admit(request, cookies):
                 response = await self._act(action, request, secret)
             else:
                 response = self._pages.render("locked.html", status=403)
         except SetupError as error:
             response = self._pages.render("trouble.html", status=503, problem=str(error))
         if secret:
-            cookies = Cookies(request, self._installer.fixed.get("public_url"))
-            remember(response, secret, is_secure=cookies.is_secure)
+            remember(response, cookies, secret)
         return response
 
     async def _act(self, action: Action, request: web.Request, secret: str) -> web.Response:
