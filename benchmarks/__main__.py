@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmarks import deliveries, growth, items, operations, quota, served, workspace
 from benchmarks.rig import HEADER, Rig, proc_value, row
-from bot.cli.process import configure_logging
+from bot.cli.process_log import configure_logging
 from lab.postgres import Cluster
 
 # Those that write a great deal come last, since the disk stays busy after them.

@@ -3,10 +3,11 @@
 import asyncio
 import os
 
-from bot.cli.process import configure_logging, stop_signal
+from bot.cli.listening import bind, serving
+from bot.cli.process import stop_signal
+from bot.cli.process_log import configure_logging
 from bot.cli.settings import ServerSettings, load
 from bot.cli.storage import open_ledger
-from bot.cli.wiring import _serving, bind
 from bot.web.app import build_app
 
 
@@ -15,7 +16,7 @@ async def main():
     settings, stop = load(ServerSettings), stop_signal()
     async with open_ledger(settings) as ledger:
         app = build_app(ledger, os.environ["WEBHOOK_SECRET"])
-        async with _serving(app, bind(settings)):
+        async with serving(app, bind(settings)):
             await stop.wait()
 
 

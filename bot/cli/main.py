@@ -1,6 +1,5 @@
 """The command line. Each command imports what it needs, so that the others start quickly."""
 
-import json
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
@@ -228,9 +227,9 @@ def restore(
 @app.command()
 def doctor(as_json: AsJson = False) -> None:
     """Check the App, ledger, sandbox, agent and model, and say what to mend."""
-    from bot.cli import doctor
+    from bot.cli.doctor import command
 
-    _run(doctor.doctor(as_json))
+    _run(command.doctor(as_json))
 
 
 @app.command()
@@ -241,9 +240,19 @@ def init(
     only_print: Annotated[bool, typer.Option("--print", help="Print it; write nothing.")] = False,
 ) -> None:
     """Propose .github/jobcard.yml for the repository at hand."""
-    from bot.cli import init
+    from bot.cli.init import command
 
-    _run(init.init(directory, only_print))
+    _run(command.init(directory, only_print))
+
+
+@config_app.command("check")
+def check_config(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], as_json: AsJson = False
+) -> None:
+    """Say what is wrong with a configuration file."""
+    from bot.cli import config
+
+    _run(config.check(file, as_json))
 
 
 @config_app.command("schema")
@@ -285,24 +294,3 @@ def verify_attestation(
     from bot.cli import attestations
 
     _run(attestations.verify(file, key, commit, as_json))
-
-
-@config_app.command("check")
-def check_config(
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], as_json: AsJson = False
-) -> None:
-    """Say what is wrong with a configuration file."""
-    from bot.domain.config import BrokenConfig
-    from bot.domain.config_reading import MAX_BYTES, parse_config
-    from bot.domain.foreign_text import visible
-
-    with file.open("rb") as source:
-        config = parse_config(source.read(MAX_BYTES + 1))
-    if isinstance(config, BrokenConfig):
-        if as_json:
-            typer.echo(json.dumps({"problems": config.problem.splitlines(), "config": None}))
-        _fail("\n".join(f"{file}: {line}" for line in visible(config.problem).splitlines()))
-    values = config.model_dump(mode="json")
-    typer.echo(
-        json.dumps({"problems": [], "config": values}) if as_json else json.dumps(values, indent=2)
-    )

@@ -1,11 +1,7 @@
-"""What long-running commands share: their log, and how they are told to stop."""
+"""How long-running commands are told to stop."""
 
 import asyncio
 import signal
-
-from bot.cli.process_log import configure_logging
-
-__all__ = ["configure_logging", "stop_signal"]
 
 
 def stop_signal() -> asyncio.Event:

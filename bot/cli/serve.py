@@ -4,12 +4,14 @@ from contextlib import ExitStack
 
 import structlog
 
+from bot.cli.first_run.server import needs_setup, set_up, wait_for_setup
+from bot.cli.listening import bind
 from bot.cli.operator import how_to_sign_in
-from bot.cli.process import configure_logging, stop_signal
+from bot.cli.process import stop_signal
+from bot.cli.process_log import configure_logging
 from bot.cli.roles import Role
-from bot.cli.serve_setup import needs_setup, set_up, wait_for_setup
 from bot.cli.settings import LedgerSettings, ServerSettings, Settings, load
-from bot.cli.wiring import bind, running
+from bot.cli.wiring import running
 
 log = structlog.get_logger()
 

@@ -31,6 +31,7 @@ Wait = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Dollars = Annotated[float, Field(gt=0, le=1e9)]
 Count = Annotated[int, Field(ge=1, le=10**15)]
 
+MIB = 1024 * 1024
 LEAST_TOKEN_CHARACTERS = 20
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -39,6 +40,10 @@ _URL_PASSWORD = re.compile(r"[\w+]+://[^:/@]*:(.+)@")
 
 def _default_data_dir() -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "jobcard"
+
+
+def listed(text: str) -> tuple[str, ...]:
+    return tuple(text.replace(",", " ").split())
 
 
 def expand_home(typed: str | Path) -> Path:

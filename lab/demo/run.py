@@ -12,7 +12,7 @@ from pydantic import SecretStr
 from rich.console import Console
 
 from bot.cli.errors import UsageError
-from bot.cli.process import configure_logging
+from bot.cli.process_log import configure_logging
 from bot.cli.roles import Role
 from bot.cli.settings import AgentSettings, Settings, load
 from bot.cli.wiring import running

@@ -7,7 +7,8 @@ import sys
 from unittest.mock import patch
 
 from bot.cli import storage, wiring
-from bot.cli.process import configure_logging, stop_signal
+from bot.cli.process import stop_signal
+from bot.cli.process_log import configure_logging
 from bot.cli.settings import Settings, load
 from bot.services import execution, service, worker
 from bot.services.publisher import Publisher

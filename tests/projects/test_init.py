@@ -5,7 +5,7 @@ import pytest
 from adapters.git.mirror import Mirrors
 from adapters.sandbox.jobs import Containment
 from adapters.sandbox.workspaces import SandboxWorkspaces
-from bot.cli.init import init
+from bot.cli.init.command import init
 from bot.domain.artifacts import SizeLimits
 from bot.domain.config import CONFIG_PATH
 from bot.domain.config_reading import parse_config

@@ -8,9 +8,9 @@ import pytest
 
 from adapters.gateway.provider import Provider
 from adapters.model_check import check_model
-from bot.cli import doctor
 from bot.cli.app_manifest import read_manifest
-from bot.cli.doctor_workshop import namespace_remedy
+from bot.cli.doctor import checks
+from bot.cli.doctor.remedies import namespace_remedy
 from bot.cli.settings import LedgerSettings
 from bot.cli.storage import open_ledger
 from lab.github import StandIn, generate_private_key
@@ -43,7 +43,7 @@ def examined(tmp_path, app_key, monkeypatch):
                 "JOBCARD_AGENT_COMMAND": "true",
             }
             monkeypatch.setattr(os, "environ", environment(**settings | changes))
-            findings = {each.name: each for each in await doctor.examine()}
+            findings = {each.name: each for each in await checks.examine()}
         assert_conforms(stand_in.exchanges)
         assert {each.method for each in stand_in.exchanges if each.actor != "maintainer"} <= {"GET"}
         assert all(f.remedy for f in findings.values() if f.status in ("failed", "warning"))
@@ -221,5 +221,5 @@ def test_the_remedy_names_what_restricts_user_namespaces(tmp_path, setting, valu
 
 
 def test_the_databases_clock_counts_too():
-    assert doctor.clock(0, 30).status == "ok"
-    assert doctor.clock(0, -90).detail == "The database's clock is 90 s behind GitHub's."
+    assert checks.clock(0, 30).status == "ok"
+    assert checks.clock(0, -90).detail == "The database's clock is 90 s behind GitHub's."

@@ -13,10 +13,10 @@ import pytest
 from adapters.github.registration import api_url_of
 from bot.cli.app_manifest import read_manifest
 from bot.cli.errors import UsageError
-from bot.cli.serve_setup import needs_setup, set_up, wait_for_setup
+from bot.cli.first_run.server import needs_setup, set_up, wait_for_setup
+from bot.cli.listening import bind
 from bot.cli.settings import ServerSettings, Settings, load
 from bot.cli.storage import open_ledger
-from bot.cli.wiring import bind
 from bot.domain.records import Installed
 from bot.ledger import repositories
 from bot.web.setup.ports import SetupError

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from bot.cli.errors import UsageError
-from bot.cli.init import init
+from bot.cli.init.command import init
 from bot.domain.config_reading import parse_config
 from tests.support.processes import jobcard
 

@@ -4,7 +4,7 @@ import pytest
 
 from bot.cli import stored
 from bot.cli.errors import UsageError
-from bot.cli.serve_setup import needs_setup
+from bot.cli.first_run.server import needs_setup
 from bot.cli.settings import Settings, load
 
 KEPT = {

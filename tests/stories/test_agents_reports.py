@@ -3,8 +3,8 @@ import json
 import pytest
 from pydantic import SecretStr
 
-from bot.cli import wiring
 from bot.cli.settings import AgentSettings
+from bot.cli.workshop import make_agents
 from bot.ledger import transcripts
 from tests.support.processes import jobcard
 from tests.support.world import CONFIG, FIXES
@@ -104,4 +104,4 @@ def test_an_escalation_to_another_provider_needs_a_key_of_its_own():
     )
 
     with pytest.raises(ValueError, match="JOBCARD_ESCALATION_MODEL_KEY must be set"):
-        wiring.make_agents(settings)
+        make_agents(settings)

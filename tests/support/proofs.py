@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 from adapters.git.mirror import Mirrors
 from bot.cli.settings import AgentSettings
-from bot.cli.wiring import make_workshop
+from bot.cli.workshop import make_workshop
 from bot.domain.config import Config
 from bot.domain.inputs import Manifest, Task
 from bot.domain.proof.findings import Findings

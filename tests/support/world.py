@@ -10,9 +10,9 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from adapters.git.mirror import Mirrors
 from adapters.github.host import GitHub
-from bot.cli.provenance import with_provenance
 from bot.cli.settings import Settings
-from bot.cli.wiring import make_rules, make_workshop
+from bot.cli.wiring import make_rules
+from bot.cli.workshop import make_workshop, with_provenance
 from bot.domain.records import IssueKey
 from bot.ledger import events, snapshots, works
 from bot.web.app import build_app

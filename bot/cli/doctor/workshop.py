@@ -1,6 +1,5 @@
 """Tries git, the sandbox, the agents and their models for real. Set-up does this too."""
 
-import os
 import re
 import subprocess
 import tempfile
@@ -8,13 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from adapters.agents.agent import SandboxedAgent
+from adapters.git.commits import write_commit
+from adapters.git.merging import NOBODY
 from adapters.git.mirror import Mirrors
-from adapters.git.runner import UNCONFIGURED
+from adapters.git.runner import HostGit
 from adapters.model_check import check_model
+from bot.cli import stored
+from bot.cli.doctor.remedies import namespace_remedy, problem_and_remedy
 from bot.cli.errors import UsageError
 from bot.cli.settings import AgentSettings
 from bot.cli.storage import data_dir
-from bot.cli.wiring import make_agents, make_workshop
+from bot.cli.workshop import about_escalation, make_agents, make_workshop
 from bot.domain.findings import Finding, failed, ok, skipped
 from bot.domain.foreign_text import one_line
 from bot.domain.runs import Setup
@@ -51,7 +54,7 @@ async def examine_workshop(settings: AgentSettings) -> list[Finding]:
         try:
             agents = make_agents(settings)
         except ValueError as error:
-            problem = failed("agent", *_problem_and_remedy(error))
+            problem = failed("agent", *problem_and_remedy(error))
             return [git, sandbox, problem, *skipped("model", needs="a working agent")]
         bench = _Bench(shop, Path(scratch) / "empty") if shop else None
         findings = [git, sandbox]
@@ -74,12 +77,12 @@ def _git() -> Finding:
 
 
 async def _sandbox(settings: AgentSettings, scratch: Path) -> tuple[Finding, Workshop | None]:
-    unset = {name: None for name in type(settings).model_fields if _is_about_agents(name)}
+    unset = {prefix + name: None for name in stored.AGENT for prefix in ("", "escalation_")}
     try:
         plain = settings.model_copy(update=unset | _NO_AGENT)
         shop = await make_workshop(plain, Mirrors(scratch / "mirrors"))
     except UsageError as error:
-        problem, remedy = _problem_and_remedy(error)
+        problem, remedy = problem_and_remedy(error)
         if "user namespaces" in remedy:
             remedy = namespace_remedy(Path("/proc/sys")) or remedy
         elif "data directory" in problem:
@@ -88,55 +91,21 @@ async def _sandbox(settings: AgentSettings, scratch: Path) -> tuple[Finding, Wor
     return ok("sandbox", f"It starts: {shop.workspaces.environment}."), shop
 
 
-def _is_about_agents(name: str) -> bool:
-    return bool(re.fullmatch(r"(escalation_)?(agent(_command|_program)?|model(_url|_key)?)", name))
-
-
-def namespace_remedy(sysctls: Path) -> str | None:
-    """For the setting that restricts user namespaces on this host, if one does."""
-
-    def value(name: str) -> str | None:
-        path = sysctls / name.replace(".", "/")
-        return path.read_text().strip() if path.is_file() else None
-
-    for name, wanted in (
-        ("user.max_user_namespaces", 15000),
-        ("kernel.unprivileged_userns_clone", 1),
-    ):
-        if value(name) == "0":
-            return (
-                f"User namespaces are off. As root: echo {name}={wanted} "
-                ">/etc/sysctl.d/60-jobcard.conf && sysctl --system"
-            )
-    if value("kernel.apparmor_restrict_unprivileged_userns") == "1":
-        return (
-            "AppArmor restricts user namespaces. To allow them to bubblewrap alone, as root: "
-            "echo 'abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' "
-            ">/etc/apparmor.d/jobcard && apparmor_parser -r /etc/apparmor.d/jobcard"
-        )
-    return None
-
-
 class _Bench:
     """Starts agents as an attempt would, on a repository with nothing in it."""
 
     def __init__(self, shop: Workshop, repository: Path) -> None:
-        def git(*arguments: str) -> str:
-            command = ["git", "-c", "user.name=doctor", "-c", "user.email=", *arguments]
-            environment = {**UNCONFIGURED, "PATH": os.environ.get("PATH", os.defpath)}
-            return subprocess.check_output(command, cwd=repository, env=environment, text=True)
-
-        repository.mkdir()
-        git("init", "--quiet", "--initial-branch=main")
-        git("commit", "--quiet", "--allow-empty", "--message=Start")
-        self._commit = git("rev-parse", "HEAD").strip()
-        self._remote = Remote(0, str(repository), "")
+        self._repository = repository
         self._workspaces = shop.workspaces
         self._limits = replace(shop.agent_limits, seconds=_START_SECONDS)
 
     async def start(self, agent: SandboxedAgent, meter: _ClosedMeter) -> Finding:
-        setup = Setup((), self._limits)
-        async with self._workspaces.open(self._remote, self._commit, setup) as workspace:
+        remote = Remote(0, str(self._repository), "")
+        git = HostGit(self._repository, remote)
+        await git.create()
+        commit = await write_commit(git, await git.line("mktree"), [], "Start", NOBODY)
+        await git.run("update-ref", "HEAD", commit)
+        async with self._workspaces.open(remote, commit, Setup((), self._limits)) as workspace:
             if agent.name == "command":
                 # What the operator's own command would do on a made-up task is unknown.
                 argv = ["/bin/sh", "-nc", agent.preset.script]
@@ -158,7 +127,7 @@ async def _agent_and_model(agent: SandboxedAgent, bench: _Bench | None) -> list[
         try:
             started = await bench.start(agent, meter)
         except InfrastructureError as error:
-            started = failed("agent", *_problem_and_remedy(error))
+            started = failed("agent", *problem_and_remedy(error))
     if not agent.provider:
         return [started, ok("model", "The command uses none.")]
     model = meter.model or agent.model
@@ -168,16 +137,5 @@ async def _agent_and_model(agent: SandboxedAgent, bench: _Bench | None) -> list[
 
 
 def _for_escalation(finding: Finding) -> Finding:
-    remedy = re.sub(r"JOBCARD_(?=AGENT|MODEL)", "JOBCARD_ESCALATION_", finding.remedy or "")
+    remedy = about_escalation(finding.remedy or "")
     return replace(finding, name=f"escalation {finding.name}", remedy=remedy or None)
-
-
-def _problem_and_remedy(error: Exception) -> tuple[str, str]:
-    """The adapters' messages say what is wrong, perhaps quoting in brackets, then what to do."""
-    text = " ".join(str(error).split())
-    parts = re.fullmatch(r"(.*\)\.) (.+)", text) or re.fullmatch(r"(.*?\.) (.+)", text)
-    problem, remedy = parts.groups() if parts else (text, "")
-    if unset := re.search(r"(JOBCARD_\w+) must", problem):
-        remedy = f"Set {unset[1]}. {remedy}".strip()
-    named = re.search(r"JOBCARD_\w+", problem)
-    return problem, remedy or f"Correct {named[0] if named else 'that'}."

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from bot.cli.init_proposal import Project, Proposal, Table
+from bot.cli.init.proposal import Project, Proposal, Table
 
 _MARKS = ("pyproject.toml", "setup.py", "requirements*.txt", "requirements/*.txt", "pytest.ini")
 _TESTS = (

@@ -4,8 +4,8 @@ import re
 import shutil
 
 from adapters.git.process import SYSTEM_PATH
-from bot.cli.init_proposal import Project, Proposal
-from bot.cli.init_python import python
+from bot.cli.init.proposal import Project, Proposal
+from bot.cli.init.python import python
 
 # What `npm init` writes.
 _NO_TEST = "no test specified"

@@ -7,8 +7,8 @@ from pathlib import Path
 import yaml
 
 from bot.cli.errors import UsageError
-from bot.cli.init_projects import propose
-from bot.cli.init_proposal import Project, Proposal
+from bot.cli.init.projects import propose
+from bot.cli.init.proposal import Project, Proposal
 from bot.domain.config import CONFIG_PATH
 
 

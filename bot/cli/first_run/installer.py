@@ -12,7 +12,7 @@ from adapters.github.signin import web_url
 from adapters.github.transport import Transport
 from bot.cli import stored
 from bot.cli.app_manifest import read_manifest
-from bot.cli.doctor_workshop import examine_workshop
+from bot.cli.doctor.workshop import examine_workshop
 from bot.cli.errors import UsageError
 from bot.cli.operator import operator_token
 from bot.cli.process_log import withhold

@@ -1,26 +1,17 @@
-"""`jobcard doctor`."""
+"""Checks the settings, the App, the clocks and the ledger, and then the workshop."""
 
-import json
-import logging
-import shutil
-import textwrap
 import time
-from dataclasses import asdict
-
-import typer
 
 from adapters.github import diagnosis
 from adapters.github.transport import HttpTransport
 from bot.cli import stored
 from bot.cli.app_manifest import read_manifest
 from bot.cli.attestations import signing_key
-from bot.cli.doctor_workshop import examine_workshop
+from bot.cli.doctor.workshop import examine_workshop
 from bot.cli.errors import UsageError
-from bot.cli.process_log import configure_logging
 from bot.cli.settings import ServerSettings, Settings, load
 from bot.cli.storage import data_dir, open_ledger
 from bot.domain.findings import Finding, failed, ok, skipped, warning
-from bot.domain.foreign_text import visible
 from bot.ledger.schema import NewerLedgerError, standing
 
 _MAX_SKEW_SECONDS = 60
@@ -33,19 +24,6 @@ _STANDINGS = {
         "Back it up with the release that wrote it, then run `jobcard migrate`.",
     ),
 }
-_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red", "skipped": None}
-
-
-async def doctor(as_json: bool) -> None:
-    configure_logging(logging.ERROR)
-    findings = await examine()
-    failures = [each.name for each in findings if each.status == "failed"]
-    if as_json:
-        print(json.dumps({"ok": not failures, "checks": list(map(asdict, findings))}, indent=2))
-    else:
-        _print(findings)
-    if failures:
-        raise UsageError(f"to mend: {', '.join(failures)}")
 
 
 async def examine() -> list[Finding]:
@@ -131,20 +109,3 @@ def clock(github_skew: float | None, ledger_skew: float | None) -> Finding:
             detail = f"{whose}'s clock is {abs(skew):.0f} s {side} GitHub's."
             return failed("clock", detail, "Synchronise it: timedatectl set-ntp true")
     return ok("clock", f"Within {max(map(abs, skews.values())) + 1:.0f} s of GitHub's.")
-
-
-def _print(findings: list[Finding]) -> None:
-    width = max(len(each.name) for each in findings)
-    margin = " " * (width + 11)
-    columns = max(shutil.get_terminal_size((10_000, 0)).columns - len(margin), 30)
-    for each in findings:
-        lines = textwrap.wrap(
-            visible(each.detail.replace("\n", "; ")),
-            columns,
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-        # A remedy may hold a command to paste, so it stays on one line.
-        lines += [f"To mend: {visible(each.remedy)}"] if each.remedy else []
-        status = typer.style(f"{each.status:7}", fg=_COLOURS[each.status], bold=True)
-        typer.echo(f"{status}  {each.name:{width}}  " + f"\n{margin}".join(lines))

@@ -10,15 +10,14 @@ from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 
 import structlog
-from aiohttp import web
 
 from adapters.github.transport import HttpTransport
 from bot.cli import stored
 from bot.cli.errors import UsageError
-from bot.cli.serve_installer import NOTES_FILE, LocalInstaller, NotesFile
+from bot.cli.first_run.installer import NOTES_FILE, LocalInstaller, NotesFile
+from bot.cli.listening import serving, url_of
 from bot.cli.settings import ServerSettings
 from bot.cli.storage import data_dir, open_ledger
-from bot.cli.wiring import url_of
 from bot.ledger import repositories
 from bot.ledger.database import Ledger
 from bot.services.waiting import wait_at_most
@@ -53,15 +52,9 @@ async def set_up(settings: ServerSettings, listener: socket.socket, stop: asynci
         transport = HttpTransport()
         stack.push_async_callback(transport.close)
         site = SetupSite(LocalInstaller(settings, folder, ledger, transport), NotesFile(folder))
-        runner = web.AppRunner(
-            site.build_app(),
-            access_log=None,
-            shutdown_timeout=_SHUTDOWN_SECONDS,
-            auto_decompress=False,
+        await stack.enter_async_context(
+            serving(site.build_app(), listener.dup(), _SHUTDOWN_SECONDS)
         )
-        await runner.setup()
-        stack.push_async_callback(runner.cleanup)
-        await web.SockSite(runner, listener.dup()).start()
         # Printed, since the log may go to a collector, and has secrets removed.
         print(
             "Jobcard is not set up yet. Open this link, which works once:\n\n"
