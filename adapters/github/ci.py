@@ -16,16 +16,15 @@ _TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 
 class CiReads(Reads):
     async def checks(self, commit: str) -> list[Check]:
+        runs = await self._check_runs(commit)
+        listed = await self._github.get_all("/commits/{commit}/statuses{?per_page}", commit=commit)
+        return runs + [payloads.status(status, commit) for status in sorted(listed, key=_id)]
+
+    async def _check_runs(self, commit: str) -> list[Check]:
         app_id = (await self._github.identity()).app_id
-        at = "/commits/{commit}"
-        runs = await self._github.get_all(
-            at + "/check-runs{?filter,per_page}", "check_runs", commit=commit, filter="all"
-        )
-        statuses = await self._github.get_all(at + "/statuses{?per_page}", commit=commit)
-        return [
-            *(payloads.check_run(run, app_id) for run in sorted(runs, key=_id)),
-            *(payloads.status(status, commit) for status in sorted(statuses, key=_id)),
-        ]
+        path = "/commits/{commit}/check-runs{?filter,per_page}"
+        runs = await self._github.get_all(path, "check_runs", commit=commit, filter="all")
+        return [payloads.check_run(run, app_id) for run in sorted(runs, key=_id)]
 
     async def workflow_runs(self, commit: str) -> list[WorkflowRun]:
         actions, path = self._github.using(ACTIONS_PERMISSIONS), "/actions/runs{?head_sha,per_page}"

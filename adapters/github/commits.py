@@ -10,7 +10,6 @@ from typing import Self
 import structlog
 
 from adapters.git.drafts import Draft
-from adapters.github.credentials import FETCH_PERMISSIONS
 from adapters.github.host import GitHub
 from adapters.github.payloads import Json
 from adapters.github.session import Session
@@ -52,11 +51,7 @@ class GitHubNotary:
 
     async def sign(self, installed: Installed, artifact: Artifact) -> Artifact:
         session = self._github.session(installed)
-        # Reading the address also brings the session's name for the repository up to date.
-        url = (await session.describe())["clone_url"]
-        remote = Remote(
-            session.repository_id, url, await session.credential(FETCH_PERMISSIONS).token()
-        )
+        remote = await session.remote(may_push=False)
         async with self._open_draft(remote, artifact) as draft:
             twin = await _make_twin(partial(_create, session), draft)
             pack = await draft.repack(twin)

@@ -18,7 +18,7 @@ from adapters.github.credentials import (
     Sleep,
 )
 from adapters.github.reads import CommitFacts
-from adapters.github.session import Identity, Session
+from adapters.github.session import Identity, Session, repositories_of
 from adapters.github.transport import Transport
 from adapters.github.writes import GitHubRepository
 from bot.domain.records import Installed
@@ -66,9 +66,8 @@ class GitHub:
             if each["suspended_at"]:
                 continue
             credential = self._credential(each["id"], None, LISTING_PERMISSIONS)
-            path = "/installation/repositories{?per_page}"
             try:
-                listed = await self._api.get_all(credential, path, {}, "repositories")
+                listed = await repositories_of(self._api, credential)
             except InfrastructureError as error:
                 log.warning(
                     "could not list repositories", installation=each["id"], error=str(error)

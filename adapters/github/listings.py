@@ -35,7 +35,7 @@ class Listings(Reads):
         ]
 
     async def _issues(self, listed: list[Json]) -> list[Issue]:
-        bot_login = (await self._github.identity()).login
+        bot_login = await self._github.bot_login()
         return [payloads.issue(data, bot_login) for data in listed]
 
     async def blockers(self, number: int) -> list[int | None]:
@@ -58,7 +58,7 @@ class Listings(Reads):
         return [number for number, card in cards if card and not card.reason.state.is_terminal]
 
     async def _comments_since(self, since: float) -> list[Act]:
-        bot_login, here = (await self._github.identity()).login, self._github.repository_id
+        bot_login, here = await self._github.bot_login(), self._github.repository_id
         listed = await self._github.get_all(
             "/issues/comments{?since,per_page}", since=payloads.timestamp(since)
         )

@@ -3,8 +3,8 @@
 from adapters.github import payloads
 from adapters.github.ci import CiReads
 from adapters.github.credentials import ACTIONS_PERMISSIONS
-from adapters.github.listings import Listings
 from adapters.github.payloads import login
+from adapters.github.pulls import PullReads
 from bot.domain.effects import (
     AddLabels,
     ApiRequest,
@@ -32,7 +32,7 @@ RUN = "/actions/runs/{id}"
 THUMBS_UP = "+1"
 
 
-class LookUps(CiReads, Listings):
+class LookUps(CiReads, PullReads):
     async def look_up(self, effect_id: str, request: ApiRequest) -> Receipt | None:
         try:
             found = await self._find(effect_id, request)
@@ -48,7 +48,7 @@ class LookUps(CiReads, Listings):
             case OpenPullRequest(branch):
                 found = [each.number for each in await self.pull_requests(branch)]
             case PostCheck(commit):
-                ours = [check for check in await self.checks(commit) if check.is_ours]
+                ours = [check for check in await self._check_runs(commit) if check.is_ours]
                 found = [c.check_run for c in ours if c.check_run and c.external_id == effect_id]
             case PostReview(number):
                 found = _marked(await self.reviews(number), effect_id)
@@ -91,7 +91,7 @@ class LookUps(CiReads, Listings):
     async def _has_reacted(self, comment_id: int) -> bool:
         path = COMMENT + "/reactions{?content,per_page}"
         reactions = await self._github.get_all(path, id=comment_id, content=THUMBS_UP)
-        bot_login = (await self._github.identity()).login
+        bot_login = await self._github.bot_login()
         return any(login(reaction["user"]) == bot_login for reaction in reactions)
 
 

@@ -10,17 +10,24 @@ from adapters.github.credentials import (
     API_PERMISSIONS,
     FETCH_PERMISSIONS,
     LISTING_PERMISSIONS,
+    PUSH_PERMISSIONS,
     InstallationCredential,
 )
 from adapters.github.payloads import Json
 from bot.domain.records import Installed
-from bot.ports import NoAccessError, RefusedError
+from bot.ports import NoAccessError, RefusedError, Remote
 
 
 @dataclass(frozen=True)
 class Identity:
     app_id: int
     login: str
+
+
+async def repositories_of(api: Api, credential: InstallationCredential) -> list[Json]:
+    return await api.get_all(
+        credential, "/installation/repositories{?per_page}", {}, "repositories"
+    )
 
 
 class Session:
@@ -41,11 +48,18 @@ class Session:
     def credential(self, permissions: Mapping[str, str]) -> InstallationCredential:
         return self._credential(self.repository_id, permissions)
 
+    async def bot_login(self) -> str:
+        return (await self.identity()).login
+
+    async def remote(self, *, may_push: bool) -> Remote:
+        """Reading the address also brings the repository's name up to date."""
+        url = (await self.describe())["clone_url"]
+        credential = self.credential(PUSH_PERMISSIONS if may_push else FETCH_PERMISSIONS)
+        return Remote(self.repository_id, url, await credential.token())
+
     async def sibling(self, full_name: str) -> tuple[Json, "Session"] | None:
         """Another repository of the same installation."""
-        credential = self._credential(None, LISTING_PERMISSIONS)
-        path = "/installation/repositories{?per_page}"
-        for data in await self.api.get_all(credential, path, {}, "repositories"):
+        for data in await repositories_of(self.api, self._credential(None, LISTING_PERMISSIONS)):
             if data["full_name"].casefold() == full_name.casefold():
                 other = self.using(FETCH_PERMISSIONS)
                 other.repository_id, other.full_name = data["id"], data["full_name"]
@@ -59,11 +73,8 @@ class Session:
 
     async def describe(self) -> Json:
         """Finds the repository by its id, so a rename or a reused name cannot mislead."""
-        path = "/installation/repositories{?per_page}"
         try:
-            listed = await self.api.get_all(
-                self.credential(API_PERMISSIONS), path, {}, "repositories"
-            )
+            listed = await repositories_of(self.api, self.credential(API_PERMISSIONS))
         except RefusedError as error:
             raise NoAccessError(str(error)) from error
         found: Json | None = next((r for r in listed if r["id"] == self.repository_id), None)
@@ -97,6 +108,12 @@ class Session:
             if error.status != 404:
                 raise
             return []
+
+    async def query(self, document: str, node_id: str) -> Json:
+        """The node that the GraphQL document asks for by its id."""
+        credential = self.credential(self._permissions)
+        node: Json = (await self.api.graphql(credential, document, {"id": node_id}))["node"]
+        return node
 
     async def download(self, path: str, **variables: Any) -> bytes:
         credential = self.credential(self._permissions)

@@ -3,6 +3,8 @@
 from typing import Any
 
 from adapters.github.credentials import ACTIONS_PERMISSIONS, FETCH_PERMISSIONS, PUSH_PERMISSIONS
+from adapters.github.files import FileReads
+from adapters.github.listings import Listings
 from adapters.github.look_ups import COMMENT, INLINE_COMMENT, RUN, THUMBS_UP, LookUps
 from adapters.github.payloads import Json, login
 from bot.domain.effects import (
@@ -44,13 +46,11 @@ _PASSING = (
 )
 
 
-class GitHubRepository(LookUps):
+class GitHubRepository(LookUps, FileReads, Listings):
     """The whole of `RepositoryView`."""
 
     async def remote(self, *, may_push: bool) -> Remote:
-        url = (await self._github.describe())["clone_url"]
-        credential = self._github.credential(PUSH_PERMISSIONS if may_push else FETCH_PERMISSIONS)
-        return Remote(self._github.repository_id, url, await credential.token())
+        return await self._github.remote(may_push=may_push)
 
     def forget_tokens(self) -> None:
         for permissions in (FETCH_PERMISSIONS, PUSH_PERMISSIONS):
@@ -161,7 +161,7 @@ class GitHubRepository(LookUps):
 
     async def _own_review(self, effect_id: str, number: int) -> Json | None:
         """The submitted one, else the pending one. Any other that is pending is discarded."""
-        github, bot_login = self._github, (await self._github.identity()).login
+        github, bot_login = self._github, await self._github.bot_login()
         listed = await github.get_all(_REVIEWS + "{?per_page}", n=number)
         ours = [each for each in listed if login(each["user"]) == bot_login]
         marked = [each for each in ours if effect_of(each["body"] or "") == effect_id]
