@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab.postgres import Cluster
-from tests.support.processes import environment
+from tests.support.processes import finished, spawn
 
 ROOT = Path(__file__).parents[1]
 PEERS = ROOT / "benchmarks/peers"
@@ -78,19 +78,11 @@ def python(module):
     return sys.executable, "-m", module
 
 
-async def _start(argv, settings, cwd=ROOT, **streams):
-    return await asyncio.create_subprocess_exec(
-        *map(str, argv), cwd=cwd, env=environment(**settings), **streams
-    )
-
-
 async def output_of(*argv, cwd=ROOT, **settings):
-    pipe = asyncio.subprocess.PIPE
-    process = await _start(argv, settings, cwd, stdout=pipe, stderr=pipe)
-    output, errors = await process.communicate()
-    if process.returncode:
-        raise RuntimeError(f"{argv[:3]} failed:\n{errors.decode()}")
-    return output.decode()
+    exit_code, output, errors = await finished(argv, settings, cwd=cwd)
+    if exit_code:
+        raise RuntimeError(f"{argv[:3]} failed:\n{errors}")
+    return output
 
 
 @asynccontextmanager
@@ -98,7 +90,7 @@ async def server(rig, *argv, **settings):
     """From when it listens on PORT. It logs to a file."""
     log = rig.new_path(".log")
     with log.open("wb") as file:
-        process = await _start(argv, settings, stdout=file, stderr=file)
+        process = await spawn(argv, settings, cwd=ROOT, stdout=file, stderr=file)
     try:
         while not await _is_listening(settings["PORT"]):
             if process.returncode is not None:

@@ -1,9 +1,7 @@
 """Times a warm workspace against a fresh local `git clone`, in turns, on one large repository."""
 
-import os
 import random
 import statistics
-import subprocess
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable
@@ -11,12 +9,12 @@ from functools import cache
 from pathlib import Path
 
 from adapters.git.mirror import Mirrors
-from adapters.git.runner import UNCONFIGURED
 from adapters.sandbox.workspaces import SandboxWorkspaces
 from benchmarks.rig import Rig, row
 from bot.domain.artifacts import Signature, SizeLimits
 from bot.domain.runs import RunLimits, Setup
 from bot.ports import Job, Remote, Workspace
+from lab.install import git
 
 TARGET_RATIO = 0.1
 FILES_PER_DIRECTORY = 50
@@ -30,11 +28,6 @@ WARM = "Warm workspace"
 AFTER_COMMIT = "Warm workspace after a new commit"
 
 
-def git(*arguments: str | Path, stdin: bytes = b"") -> str:
-    environment = {"PATH": os.environ["PATH"], **UNCONFIGURED}
-    return subprocess.check_output(["git", *arguments], input=stdin, env=environment).decode()
-
-
 class Origin:
     """A packed, bare repository of made-up source files."""
 
@@ -44,7 +37,7 @@ class Origin:
         self._files = files
         self._random = random.Random(0)
         self.head = ""
-        git("init", "--quiet", "--bare", "--initial-branch=main", directory)
+        git(directory.parent, "init", "--bare", "--initial-branch=main", directory)
         self._commit(range(files))
 
     def gain_a_commit(self) -> None:
@@ -59,8 +52,8 @@ class Origin:
             text = line * (FILE_BYTES // len(line))
             lines += [f"M 100644 inline src/{folder // 32}/{folder}/module_{number}.py"]
             lines += [f"data {len(text)}", text]
-        git("-C", self.directory, "fast-import", "--quiet", stdin="\n".join(lines).encode())
-        self.head = git("-C", self.directory, "rev-parse", "main").strip()
+        git(self.directory, "fast-import", "--quiet", stdin="\n".join(lines).encode())
+        self.head = git(self.directory, "rev-parse", "main")
 
 
 @cache
@@ -85,7 +78,7 @@ async def time_workspace(workspaces: SandboxWorkspaces, origin: Origin) -> tuple
 
 def time_clone(origin: Origin, target: Path) -> float:
     began = time.perf_counter()
-    git("clone", "--quiet", origin.directory, target)
+    git(target.parent, "clone", "--quiet", origin.directory, target)
     return time.perf_counter() - began
 
 

@@ -4,11 +4,19 @@ import os
 import subprocess
 from pathlib import Path
 
+from adapters.git.runner import UNCONFIGURED
 from bot.cli.errors import UsageError
 from bot.cli.files import write_privately
 from lab.github import StandIn
 
 REPOSITORY = "demo/project"
+# For git, which then reads none of the user's or the machine's configuration.
+AS_MAINTAINER = {
+    **UNCONFIGURED,
+    "PATH": os.environ.get("PATH", os.defpath),
+    **{f"GIT_{who}_NAME": "maintainer" for who in ("AUTHOR", "COMMITTER")},
+    **{f"GIT_{who}_EMAIL": "maintainer@example.com" for who in ("AUTHOR", "COMMITTER")},
+}
 
 
 async def install(github: StandIn, source: Path) -> None:
@@ -37,18 +45,12 @@ def create_repository(path: Path, files: dict[str, str]) -> Path:
     for name, content in files.items():
         (path / name).parent.mkdir(parents=True, exist_ok=True)
         (path / name).write_text(content)
-    environment = {
-        "PATH": os.environ.get("PATH", os.defpath),
-        "GIT_CONFIG_NOSYSTEM": "1",
-        **{f"GIT_{who}_NAME": "maintainer" for who in ("AUTHOR", "COMMITTER")},
-        **{f"GIT_{who}_EMAIL": "maintainer@example.com" for who in ("AUTHOR", "COMMITTER")},
-    }
-    for arguments in (
-        ["init", "-b", "main"],
-        ["add", "--all", "--force"],
-        ["commit", "-m", "Start"],
-    ):
-        subprocess.run(
-            ["git", *arguments], cwd=path, env=environment, check=True, capture_output=True
-        )
+    git(path, "init", "--initial-branch=main")
+    git(path, "add", "--all", "--force")
+    git(path, "commit", "--message=Start")
     return path
+
+
+def git(directory: Path, *arguments: str | Path, stdin: bytes = b"") -> str:
+    command: list[str | Path] = ["git", "-C", directory, *arguments]
+    return subprocess.check_output(command, input=stdin, env=AS_MAINTAINER).decode().strip()

@@ -7,21 +7,19 @@ import re
 import secrets
 import shlex
 import shutil
-import socket
 import subprocess
 import tempfile
 import threading
 from pathlib import Path
 from typing import Self
 
+from lab.loopback import LOOPBACK, free_port
+
 DEBIAN_VERSIONS = Path("/usr/lib/postgresql")
 
 _PROGRAMS = ("initdb", "pg_ctl", "psql")
-_HOST = "127.0.0.1"
 _ROLE = "jobcard"
-# Below the ephemeral range, so that no outgoing connection takes the port during a restart.
-_PORTS = range(15000, 32000)
-_SETTINGS = f"-c listen_addresses={_HOST} -c unix_socket_directories= -c max_connections=300"
+_SETTINGS = f"-c listen_addresses={LOOPBACK} -c unix_socket_directories= -c max_connections=300"
 # Without fsync a commit still outlives the server, though not the machine.
 _SHORTCUTS = "-c fsync=off -c full_page_writes=off -c shared_buffers=32MB"
 # This shell runs every command, and cleans up when its input ends, which it does however we die.
@@ -84,7 +82,7 @@ class Cluster:
             raise
         try:
             self._initialise()
-            self.port = _free_port()
+            self.port = free_port()
             self.start()
         except BaseException:
             self.__exit__()
@@ -100,7 +98,7 @@ class Cluster:
         """Returns the URL of a new, empty database. It stays the same across restarts."""
         name = f"db_{secrets.token_hex(8)}"
         self._execute(f"CREATE DATABASE {name}")
-        return f"postgresql://{_ROLE}:{self._password}@{_HOST}:{self.port}/{name}"
+        return f"postgresql://{_ROLE}:{self._password}@{LOOPBACK}:{self.port}/{name}"
 
     def drop_database(self, url: str) -> None:
         """Frees the 8 MB that even an empty database takes, and ends its connections."""
@@ -158,7 +156,7 @@ class Cluster:
         )
 
     def _execute(self, statement: str) -> None:
-        server = f"host={_HOST} port={self.port} user={_ROLE} dbname=postgres"
+        server = f"host={LOOPBACK} port={self.port} user={_ROLE} dbname=postgres"
         self._run("psql", "--no-psqlrc", f"--dbname={server}", f"--command={statement}")
 
     def _run(self, program: str, *arguments: str) -> None:
@@ -176,12 +174,3 @@ class Cluster:
             with contextlib.suppress(FileNotFoundError):
                 lines += (self.directory / name).read_text(errors="replace").splitlines()[-10:]
         return "\n".join(lines)
-
-
-def _free_port() -> int:
-    for _ in range(100):
-        port = secrets.choice(_PORTS)
-        with socket.socket() as probe, contextlib.suppress(OSError):
-            probe.bind((_HOST, port))
-            return port
-    raise PostgresError("Found no free port on loopback.")

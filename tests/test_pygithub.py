@@ -11,7 +11,7 @@ from github import Auth, Github, GithubException, GithubIntegration
 
 from lab.github import StandIn, generate_private_key
 from tests.standin.support import FILES, REPO, Git
-from tests.support.conformance import BOT, check_delivery, check_exchange
+from tests.support.conformance import BOT, assert_conforms
 
 BRANCH = "jobcard/1-fix"
 NO_WAITING = {"retry": None, "seconds_between_requests": None, "seconds_between_writes": None}
@@ -37,11 +37,6 @@ class Clients:
         return self.repository(app.get_access_token(installation.id, permissions).token)
 
 
-@pytest.fixture(scope="module")
-def app_key():
-    return generate_private_key()
-
-
 @pytest.fixture(params=[False, True], ids=["github.com", "enterprise"])
 async def clients(request, tmp_path, app_key, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -60,9 +55,7 @@ async def play(story, clients):
     await asyncio.to_thread(story, clients)
     standin = clients.standin
     assert standin.exchanges
-    problems = [problem for each in standin.exchanges for problem in check_exchange(each)]
-    problems += [problem for each in standin.deliveries for problem in check_delivery(each)]
-    assert not problems, "\n".join(problems)
+    assert_conforms(standin.exchanges, standin.deliveries)
     return [delivery.name for delivery in standin.deliveries]
 
 

@@ -1,11 +1,9 @@
 """The real Claude Code, behind `jobcard serve`."""
 
-import asyncio
-
 from adapters.prices import PriceList
 from bot.domain.usage import Call
 from lab.model import ScriptedModel
-from tests.support.processes import JOBCARD, environment, eventually, started
+from tests.support.processes import JOBCARD, eventually, spawn, started
 from tests.support.served import labelled_issue, take_an_issue_to_a_pull_request
 
 
@@ -23,7 +21,7 @@ async def test_a_looping_agent_stays_under_the_cap_through_a_kill_and_a_restart(
         async def has_spent_some():
             return len(model.usages) >= 3
 
-        first = await asyncio.create_subprocess_exec(*JOBCARD, "serve", env=environment(**settings))
+        first = await spawn([*JOBCARD, "serve"], settings)
         try:
             await eventually(has_spent_some)
         finally:

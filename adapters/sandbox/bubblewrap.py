@@ -22,10 +22,15 @@ NAMESPACES_SCRIPT = (sys.executable, "-I", "-S", namespaces.__file__)
 # The sandbox reports in and waits for our word. So a failed start is never taken for the
 # program's exit code, and a sandbox whose Jobcard died while it was starting runs nothing.
 GATE = 'echo >&0 && read -r _ && ulimit -c 0 && exec "$@"'
+_UNMASK_PROC = (
+    "In a container, unmask /proc and leave /proc/sys writable "
+    "(Docker: --security-opt systempaths=unconfined)."
+)
 # Keyed by words in the failure's message.
 REMEDIES = {
     "Unknown option": "Install bubblewrap 0.8 or later.",
-    "mount proc": "In a container, unmask /proc (Docker: --security-opt systempaths=unconfined).",
+    "mount proc": _UNMASK_PROC,
+    "max_user_namespaces: Read-only": _UNMASK_PROC,
     "No such file": "Check that each toolchain and the agent's program exist.",
 }
 USER_NAMESPACES_REMEDY = (

@@ -22,6 +22,14 @@ from lab.install import create_repository, install
 _RECORDS = 1_000_000
 
 
+def unkind_github(directory: Path, key: str | None = None) -> StandIn:
+    seed = secrets.randbits(64)  # It makes the webhook secret.
+    github = StandIn(directory, seed=seed, private_key_pem=key, record_limit=_RECORDS)
+    # The worse of the two things that GitHub may do with a create that was delayed.
+    github.behaviours.duplicate_check_is_atomic = False
+    return github
+
+
 class Bench:
     def __init__(self, forks: ForkServer, databases: Databases) -> None:
         self._forks = forks
@@ -41,14 +49,7 @@ class Bench:
     @asynccontextmanager
     async def job(self, side: Side, trials: Sequence[Trial]) -> AsyncIterator[Job]:
         directory = Path(tempfile.mkdtemp(dir=self._forks.directory))
-        github = StandIn(
-            directory / "github",
-            seed=secrets.randbits(64),  # It makes the webhook secret.
-            private_key_pem=self._key,
-            record_limit=_RECORDS,
-        )
-        # The worse of the two things that GitHub may do with a create that was delayed.
-        github.behaviours.duplicate_check_is_atomic = False
+        github = unkind_github(directory / "github", self._key)
         await install(github, self._projects / trials[0].story)
         restarts = any(trial.restarts_ledger for trial in trials)
         async with (

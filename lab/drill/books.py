@@ -2,10 +2,12 @@
 
 import asyncio
 
-from bot.domain.dossier import Dossier
+from sqlalchemy import exists, or_, select
+
 from bot.domain.invariants import violations
 from bot.ledger import dossiers
 from bot.ledger.database import Ledger, LedgerUnavailableError
+from bot.ledger.tables import attempts, effects, issues
 
 _POLL_SECONDS = 0.3
 
@@ -18,12 +20,13 @@ class Books:
         await self._ledger.close()
 
     async def wait_until_idle(self) -> None:
-        while not all(map(_is_idle, await self._read())):
+        while not await is_idle(self._ledger):
             await asyncio.sleep(_POLL_SECONDS)
 
     async def faults(self, least_refusals: int) -> list[str]:
         try:
-            read = await self._read()
+            async with self._ledger.transaction() as tx:
+                read = await dossiers.load_all(tx)
         except LedgerUnavailableError as error:
             return [f"the ledger cannot be read: {error}"]
         found = [str(violation) for dossier in read for violation in violations(dossier)]
@@ -32,15 +35,13 @@ class Books:
             found.append("the ledger shows no refusal of a woken process's result")
         return found
 
-    async def _read(self) -> list[Dossier]:
-        async with self._ledger.transaction() as tx:
-            return await dossiers.load_all(tx)
 
-
-def _is_idle(dossier: Dossier) -> bool:
+async def is_idle(ledger: Ledger) -> bool:
     """No look is due, no attempt runs, and no write is on its way or waiting to be retried."""
-    is_due = dossier.due_at is not None and dossier.due_at <= dossier.now
-    is_writing = any(
-        each.due_at is not None or (each.retry_at or 0) > dossier.now for each in dossier.effects
-    )
-    return not (is_due or is_writing or dossier.leases)
+    async with ledger.reading() as tx:
+        is_busy = or_(
+            exists().where(issues.c.due_at <= tx.now),
+            exists().where(attempts.c.lease_until.is_not(None)),
+            exists().where(effects.c.due_at.is_not(None) | (effects.c.retry_at > tx.now)),
+        )
+        return not (await tx.execute(select(is_busy.label("is_busy")))).scalar_one()

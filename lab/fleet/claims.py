@@ -3,14 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from sqlalchemy import and_, exists, or_, select
+from sqlalchemy import and_, select
 
 from bot.cli.roles import Role
 from bot.domain.invariants import Violation, violations
 from bot.domain.lifecycles import EffectState
 from bot.ledger import dossiers
 from bot.ledger.database import Ledger
-from bot.ledger.tables import attempts, effects, events, issues, work
+from bot.ledger.tables import attempts, effects, events, work
 from lab.fleet.backlog import Key
 
 # The contracts that a write breaks when its writer has been replaced.
@@ -58,17 +58,6 @@ async def held(ledger: Ledger, role: Role) -> list[Claim]:
     async with ledger.reading() as tx:
         rows = await tx.execute(_HELD[role])
     return [Claim(row.holder, (row.repository_id, row.issue_number)) for row in rows]
-
-
-async def is_idle(ledger: Ledger) -> bool:
-    """As the drill asks it, but in one query: the drill's way locks every issue."""
-    async with ledger.reading() as tx:
-        is_busy = or_(
-            exists().where(issues.c.due_at <= tx.now),
-            exists().where(attempts.c.lease_until.is_not(None)),
-            exists().where(effects.c.due_at.is_not(None) | (effects.c.retry_at > tx.now)),
-        )
-        return not (await tx.execute(select(is_busy.label("is_busy")))).scalar_one()
 
 
 async def audit(ledger: Ledger) -> Audit:

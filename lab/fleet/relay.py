@@ -5,7 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
-LOOPBACK = "127.0.0.1"
+from lab.loopback import LOOPBACK
+
 _CHUNK_BYTES = 256 * 1024
 
 

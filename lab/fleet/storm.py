@@ -3,7 +3,6 @@
 import asyncio
 import math
 import resource
-import secrets
 import shutil
 import tempfile
 import time
@@ -16,6 +15,8 @@ from pathlib import Path
 from bot.cli.roles import Role
 from bot.domain.polling import ALWAYS_SWEPT
 from bot.ledger.database import Ledger
+from lab.drill.bench import unkind_github
+from lab.drill.books import is_idle
 from lab.drill.processes import TrialError, fork_server
 from lab.drill.stories import story
 from lab.drill.verdict import Tally
@@ -23,15 +24,14 @@ from lab.fleet import claims
 from lab.fleet.backlog import CONFIG, Backlog, is_clean, table
 from lab.fleet.blows import Blows
 from lab.fleet.hosts import Hosts
-from lab.fleet.relay import LOOPBACK, Relay
-from lab.github import StandIn
+from lab.fleet.relay import Relay
 from lab.install import app_settings, create_repository
+from lab.loopback import LOOPBACK
 from lab.postgres import Cluster
 
 ROLES = (Role.WEB,) * 2 + (Role.WORKER,) * 4
 
 _PACE = {"JOBCARD_LAG_SECONDS": "1", "JOBCARD_CHECKS_GRACE_SECONDS": "0", "JOBCARD_WORKERS": "1"}
-_RECORDS = 1_000_000
 _POLL_SECONDS = 0.5
 _SHOWN = 10
 # With no blow dealt and no issue finished for this long, what is left is lost.
@@ -75,10 +75,7 @@ async def run_storm(
         cluster = stack.enter_context(Cluster())
         forks = stack.enter_context(fork_server())
         url = cluster.create_database()
-        seed = secrets.randbits(64)  # It makes the webhook secret.
-        github = StandIn(forks.directory / "github", seed=seed, record_limit=_RECORDS)
-        # The worse of the two things that GitHub may do with a create that was delayed.
-        github.behaviours.duplicate_check_is_atomic = False
+        github = unkind_github(forks.directory / "github")
         project = create_repository(forks.directory / "project", story.files(CONFIG))
         # In a larger installation, a lost webhook could outwait our patience for its sweep.
         owners = math.ceil(repositories / ALWAYS_SWEPT)
@@ -141,7 +138,7 @@ class _Storm:
                 self._say(f"{name}; {self._done} of {self._issues} issues done")
             await self._wait_for(len(backlog.issues))
             # A resend that is still to come would make a duplicate that the verdict missed.
-            while not await claims.is_idle(ledger):
+            while not await is_idle(ledger):
                 await asyncio.sleep(_POLL_SECONDS)
 
     async def feed(self) -> None:

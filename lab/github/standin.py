@@ -71,7 +71,6 @@ class StandIn:
         self._door = FrontDoor(world, enterprise=enterprise)
         self.app = world.app
         self.ci_app = world.ci
-        self.actions_app = world.actions
         self.faults = world.faults
         self.behaviours = world.behaviours
         self.acts = Acts(world, lambda: self._door.urls)

@@ -1,7 +1,6 @@
 """A real repository to work on, and the fixtures that the git, sandbox and agent tests share."""
 
 import asyncio
-import os
 import subprocess
 import sys
 from contextlib import asynccontextmanager, suppress
@@ -14,18 +13,13 @@ from adapters.sandbox.workspaces import SandboxWorkspaces
 from bot.domain.artifacts import Signature, SizeLimits
 from bot.domain.runs import RunLimits, Setup
 from bot.ports import Job, Remote
+from lab.install import AS_MAINTAINER
 
 ROOT = Path(__file__).parents[2]
 TOKEN = "ghs_made-up-for-these-tests"
 AUTHOR = Signature("jobcard[bot]", "bot@example.com", 1_700_000_000)
 LIMITS = RunLimits(seconds=60)
 NO_SETUP = Setup((), LIMITS)
-PERSON = {
-    "PATH": os.environ["PATH"],
-    "GIT_CONFIG_NOSYSTEM": "1",
-    **{f"GIT_{role}_NAME": "Maintainer" for role in ("AUTHOR", "COMMITTER")},
-    **{f"GIT_{role}_EMAIL": "m@example.com" for role in ("AUTHOR", "COMMITTER")},
-}
 
 
 class Project:
@@ -40,7 +34,7 @@ class Project:
 
     def sh(self, script):
         return subprocess.check_output(
-            ["sh", "-ec", script], cwd=self.directory, env=PERSON, text=True
+            ["sh", "-ec", script], cwd=self.directory, env=AS_MAINTAINER, text=True
         ).strip()
 
     def commit(self, script):

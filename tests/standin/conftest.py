@@ -2,10 +2,11 @@
 
 import pytest
 
-from lab.github import StandIn, generate_private_key
+from lab.github import StandIn
 from lab.people import Person
-from tests.standin.support import FILES, REPO, Clock, Git
-from tests.support.conformance import check_delivery, check_exchange
+from lab.stepped import VirtualClock
+from tests.standin.support import FILES, REPO, Git
+from tests.support.conformance import assert_conforms
 
 
 def is_checkable(exchange):
@@ -13,14 +14,10 @@ def is_checkable(exchange):
     return (exchange.method, exchange.status) != ("PUT", 409) or "/contents/" not in exchange.path
 
 
-@pytest.fixture(scope="session")
-def app_key():
-    return generate_private_key()
-
-
 @pytest.fixture
 def clock():
-    return Clock()
+    """Far from the wall clock, so that anything which reads the wall clock shows."""
+    return VirtualClock(1_500_000_000.0)
 
 
 @pytest.fixture
@@ -33,10 +30,7 @@ def make_github(tmp_path, clock, app_key):
 
     yield make
     for github in made:
-        exchanges = filter(is_checkable, github.exchanges)
-        problems = [problem for each in exchanges for problem in check_exchange(each)]
-        problems += [problem for each in github.deliveries for problem in check_delivery(each)]
-        assert not problems, "\n".join(dict.fromkeys(problems))
+        assert_conforms(filter(is_checkable, github.exchanges), github.deliveries)
 
 
 @pytest.fixture

@@ -1,28 +1,17 @@
 """What the stand-in's own tests share."""
 
-import asyncio
-import os
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import jwt
 
 from lab.github import StandIn
+from lab.install import AS_MAINTAINER
 from lab.people import Person
+from tests.support.processes import finished
 
 REPO = "demo/project"
 FILES = {"README.md": "# Project\n", "src/lines.txt": "one\ntwo\nthree\nfour\nfive\n"}
-
-
-@dataclass
-class Clock:
-    """Far from the wall clock, so that anything which reads the wall clock shows."""
-
-    now: float = 1_500_000_000.0
-
-    def __call__(self) -> float:
-        return self.now
 
 
 class Git:
@@ -33,19 +22,9 @@ class Git:
         self.directory = directory
 
     async def attempt(self, *arguments: str) -> tuple[int, str]:
-        process = await asyncio.create_subprocess_exec(
-            *("git", "-c", "user.name=Pat", "-c", "user.email=pat@example.com", *arguments),
-            cwd=self.directory,
-            env={
-                "PATH": os.environ["PATH"],
-                "GIT_CONFIG_NOSYSTEM": "1",
-                "GIT_TERMINAL_PROMPT": "0",
-            },
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.STDOUT,
-        )
-        output, _ = await process.communicate()
-        return process.returncode, output.decode().strip()
+        command = ["git", "-C", self.directory, *arguments]
+        status, output, errors = await finished(command, AS_MAINTAINER)
+        return status, (output + errors).strip()
 
     async def run(self, *arguments: str) -> str:
         status, output = await self.attempt(*arguments)

@@ -2,9 +2,11 @@
 
 import asyncio
 import os
-import socket
 import sys
+from asyncio.subprocess import PIPE, STDOUT
 from contextlib import asynccontextmanager
+
+from lab.loopback import free_port as free_port
 
 JOBCARD = (sys.executable, "-m", "bot.cli")
 
@@ -13,27 +15,27 @@ def environment(**settings):
     return {"PATH": os.environ["PATH"], **{name: str(value) for name, value in settings.items()}}
 
 
-async def jobcard(*arguments, **settings):
-    """Its exit code, output and errors."""
-    pipe = asyncio.subprocess.PIPE
-    process = await asyncio.create_subprocess_exec(
-        *JOBCARD, *map(str, arguments), env=environment(**settings), stdout=pipe, stderr=pipe
+async def spawn(argv, settings, **options):
+    return await asyncio.create_subprocess_exec(
+        *map(str, argv), env=environment(**settings), **options
     )
+
+
+async def finished(argv, settings, **options):
+    """Its exit code, output and errors."""
+    process = await spawn(argv, settings, stdout=PIPE, stderr=PIPE, **options)
     output, errors = await process.communicate()
     return process.returncode, output.decode(), errors.decode()
+
+
+async def jobcard(*arguments, **settings):
+    return await finished([*JOBCARD, *arguments], settings)
 
 
 @asynccontextmanager
 async def started(ready, *arguments, exit_code=0, **settings):
     """Runs from when it prints `ready` to the end of the block, and must then stop cleanly."""
-    process = await asyncio.create_subprocess_exec(
-        *JOBCARD,
-        *map(str, arguments),
-        env=environment(**settings),
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.STDOUT,
-        limit=2**24,
-    )
+    process = await spawn([*JOBCARD, *arguments], settings, stdout=PIPE, stderr=STDOUT, limit=2**24)
     async with watched(process, ready, exit_code):
         yield process
 
@@ -66,11 +68,6 @@ async def printed(process, words):
         assert not process.stdout.at_eof(), f"it ended without printing {words!r}"
         await asyncio.sleep(0.02)
     return next(line for line in process.output.splitlines() if words in line)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 async def eventually(look):

@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 from adapters.git.mirror import Mirrors
@@ -15,7 +16,7 @@ from bot.domain.inputs import Manifest, Task
 from bot.domain.proof.findings import Findings
 from bot.ports import Remote
 from bot.services.verifier import Verifier
-from lab.install import create_repository
+from lab.install import create_repository, git
 
 # Lends the sandbox the Python that runs these tests.
 TOOLCHAINS = ":".join(each for each in (sys.prefix, sys.base_prefix) if each != "/usr")
@@ -37,14 +38,9 @@ class Bench:
     def __init__(self, root, files):
         self._root = root
         self._source = create_repository(root / "source", files)
+        self.git = partial(git, self._source)
         self.base = self.git("rev-parse", "HEAD")
         self.sandboxes = 0
-
-    def git(self, *arguments):
-        identity = ["-c", "user.name=maintainer", "-c", "user.email=maintainer@example.com"]
-        command = ["git", "-C", self._source, *identity, *arguments]
-        environment = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
-        return subprocess.check_output(command, text=True, env=environment).strip()
 
     def commit(self, files, on=None):
         self.git("checkout", "-q", "--detach", on or self.base)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from adapters.sandbox.bubblewrap import _failure_to_start
 from adapters.sandbox.workspaces import SandboxWorkspaces
 from bot.domain.runs import RunLimits
 from bot.ports import InfrastructureError, Job
@@ -190,6 +191,20 @@ async def test_the_check_names_cause_and_remedy(monkeypatch, tmp_path, mirrors, 
     (tmp_path / "bwrap").symlink_to(failing)
     with pytest.raises(InfrastructureError, match="unprivileged user namespaces"):
         await workspaces.check()
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "Can't mount proc on /newroot/proc: Operation not permitted",
+        "cannot open /proc/sys/user/max_user_namespaces: Read-only file system",
+    ],
+)
+async def test_a_containers_masked_proc_gets_its_own_remedy(complaint):
+    process = await asyncio.create_subprocess_exec(
+        "echo", complaint, stdout=asyncio.subprocess.PIPE
+    )
+    assert "systempaths=unconfined" in str(await _failure_to_start(process))
 
 
 async def test_a_workspace_leaves_no_directory_and_no_descriptor(tmp_path, attempt):
