@@ -4,11 +4,8 @@ from contextlib import asynccontextmanager
 
 from benchmarks.rig import row
 from bot.domain.quota import HOUR
-from bot.ledger.database import Ledger
-from bot.ledger.schema import migrate
-from lab.github import StandIn
-from lab.stepped import VirtualClock
-from tests.support.world import BOT, World
+from tests.support.standalone import standalone_world
+from tests.support.world import BOT
 
 MOST_REQUESTS = 25
 MOST_WRITES = 10
@@ -21,24 +18,8 @@ NOT_MODIFIED = 304
 
 @asynccontextmanager
 async def started_world(rig):
-    clock = VirtualClock()
-    ledger = Ledger(rig.new_database("SQLite"), clock)
-
-    async def open_ledger():
-        await migrate(ledger)
-        return ledger
-
-    async def transport(*request):
-        reply = await github.handle(*request)
-        return reply.status, reply.headers, reply.body
-
-    async with StandIn(rig.new_path(), clock=clock, record_limit=10**5).listening() as github:
-        world = World(rig.new_path(), github, clock, open_ledger, transport)
-        try:
-            yield await world.start()
-        finally:
-            await world.close()
-            await ledger.close()
+    async with standalone_world(rig.new_path(), record_limit=10**5) as world:
+        yield await world.start()
 
 
 def ours(github):

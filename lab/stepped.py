@@ -1,12 +1,15 @@
 """The real services on a virtual clock, moved one step at a time by a test or a simulation."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from bot.domain.hints import Delivery
 from bot.domain.rules import Rules
 from bot.ledger import timers
 from bot.ledger.database import Ledger, Topic
 from bot.ports import CodeHost
+from bot.services.intake import Intake
 from bot.services.leases import Lease
 from bot.services.publisher import Publisher
 from bot.services.scheduler import Scheduler
@@ -14,6 +17,7 @@ from bot.services.service import Service
 from bot.services.sweeper import Sweeper
 from bot.services.worker import Worker
 from bot.services.workshop import Workshop
+from bot.web.payloads import hint_of
 from lab.github import StandIn
 
 _MAX_ROUNDS = 500
@@ -40,6 +44,13 @@ class UnrenewedLease(Lease):
     @property
     def renewal_seconds(self) -> float:
         return 24 * 3600
+
+
+async def receive(ledger: Ledger, headers: Mapping[str, str], body: bytes) -> int:
+    """Takes a delivery as the webhook does, but with no HTTP and no check of its signature."""
+    event = headers["X-GitHub-Event"]
+    await Intake(ledger).accept(Delivery(headers["X-GitHub-Delivery"], event, hint_of(event, body)))
+    return 202
 
 
 class Process:

@@ -3,17 +3,14 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from adapters.github.host import GitHub
 from bot.cli.settings import Settings
 from bot.cli.wiring import make_rules
-from bot.domain.hints import Delivery
 from bot.domain.quota import HOUR, WriteLimits
 from bot.services.governor import LedgerGovernor
-from bot.services.intake import Intake
 from bot.services.service import Service
-from bot.web.payloads import hint_of
 from lab.drill.verdict import Tally
 from lab.fleet.backlog import Backlog, is_clean, table
 from lab.fleet.memory import CountingNetwork, PlainStage, workshop_on
@@ -21,8 +18,8 @@ from lab.github.git.objects import read_data
 from lab.simulation.agenda import ledger_timers, may_have_work
 from lab.simulation.database import InlineLedger
 from lab.simulation.jobs import Job, current_job
-from lab.simulation.stage import LEASE, app_key
-from lab.stepped import Process, VirtualClock
+from lab.simulation.stage import LEASE
+from lab.stepped import Process, VirtualClock, receive
 
 _PROCESSES = ("first", "second")
 # With no issue finished for this long, what is left is lost.
@@ -57,18 +54,17 @@ class Burst:
     def __init__(self, *, is_governed: bool) -> None:
         self._clock = clock = VirtualClock()
         self._stage = stage = PlainStage(0, clock)
-        self._ledger = ledger = InlineLedger(stage.database, clock)
+        ledger = InlineLedger(stage.database, clock)
         self._network = network = CountingNetwork(stage)
         self._backlog = Backlog(stage.github, [stage.repository])
         self._processes: dict[str, Process] = {}
         github, rules = stage.github, make_rules(Settings.model_construct())
         for name in _PROCESSES:
             governor = LedgerGovernor(ledger, WriteLimits(), clock) if is_governed else None
-            app_id, key = str(github.app.id), app_key()[1]
-            host = GitHub(github.api_url, app_id, key, network.transport, clock, governor=governor)
+            host = network.new_host(governor)
             workshop = workshop_on(stage, network, host)
             self._processes[name] = Process(ledger, host, workshop, rules, LEASE, name)
-        github.send_webhooks_to(self._receive)
+        github.send_webhooks_to(partial(receive, ledger))
 
     async def run(self, labels: int, say: Callable[[str], None]) -> Outcome:
         """Ends at the first limit that is tripped."""
@@ -112,12 +108,6 @@ class Burst:
         if (item := await service.claim()) is not None:
             current_job.set(Job(name, item, self._stage.journal.moment()))
             await service.handle(item)
-
-    async def _receive(self, headers: dict[str, str], body: bytes) -> int:
-        event = headers["X-GitHub-Event"]
-        delivery = Delivery(headers["X-GitHub-Delivery"], event, hint_of(event, body))
-        await Intake(self._ledger).accept(delivery)
-        return 202
 
     def _signed(self) -> int:
         repository = self._stage.repository

@@ -7,13 +7,9 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
-from adapters.github.host import GitHub
-from bot.domain.hints import Delivery
 from bot.ledger.database import LedgerUnavailableError
 from bot.ledger.outbox import Taken
-from bot.services.intake import Intake
 from bot.services.service import Service
-from bot.web.payloads import hint_of
 from lab.simulation.agenda import ledger_timers, may_have_work
 from lab.simulation.checks.authority import AuthorityChecks
 from lab.simulation.checks.ledger import LedgerChecks
@@ -22,9 +18,9 @@ from lab.simulation.checks.writes import WriteChecks
 from lab.simulation.database import InlineLedger
 from lab.simulation.jobs import Job, current_job
 from lab.simulation.network import Network
-from lab.simulation.stage import LEASE, RULES, Stage, app_key
+from lab.simulation.stage import LEASE, RULES, Stage
 from lab.simulation.workshop import make_workshop
-from lab.stepped import Process
+from lab.stepped import Process, receive
 
 # How likely a mishap is beside each kind of call. Reads are many, and each matters little.
 _HAZARDS = {
@@ -117,11 +113,10 @@ class Fleet:
         self._starts_at = [self._stage.clock.now + down_seconds] * len(self._starts_at)
 
     def _start_processes(self) -> None:
-        stage, github = self._stage, self._stage.github
+        stage = self._stage
         for due_at in [at for at in self._starts_at if at <= stage.clock.now]:
             self._starts_at.remove(due_at)
-            name, app_id = f"p{next(self._names)}", str(github.app.id)
-            host = GitHub(github.api_url, app_id, app_key()[1], self.network.transport, stage.clock)
+            name, host = f"p{next(self._names)}", self.network.new_host()
             process = Process(self.ledger, host, self._workshop, RULES, LEASE, name)
             self._running[name] = _Running(process)
             stage.journal.note(name, "starts")
@@ -154,12 +149,7 @@ class Fleet:
             self._stage.journal.crashed(error)
 
     async def _receive(self, headers: dict[str, str], body: bytes) -> int:
-        if not self._running:
-            return 0
-        event = headers["X-GitHub-Event"]
-        delivery = Delivery(headers["X-GitHub-Delivery"], event, hint_of(event, body))
-        await Intake(self.ledger).accept(delivery)
-        return 202
+        return await receive(self.ledger, headers, body) if self._running else 0
 
     @asynccontextmanager
     async def _watch(self) -> AsyncIterator[None]:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
+from adapters.github.host import GitHub
 from adapters.github.transport import Response
-from bot.ports import InDoubtError
+from bot.ports import Governor, InDoubtError
 from lab.github import ConnectionLost, Reply
 from lab.github.faults import Fault
 from lab.simulation.checks.writes import WriteChecks
 from lab.simulation.jobs import Write, running_job
-from lab.simulation.stage import RULES, Stage
+from lab.simulation.stage import RULES, Stage, app_key
 
 # Called on both sides of every call to a port, with the kind of call.
 Pause = Callable[[str], Awaitable[None]]
@@ -49,6 +50,12 @@ class Network:
         for late in [each for each in self._late if each.lands_at <= self._stage.clock.now]:
             self._late.remove(late)
             self._checks.landed(late.write)
+
+    def new_host(self, governor: Governor | None = None) -> GitHub:
+        """One process's GitHub, with tokens and caches of its own."""
+        github, clock = self._stage.github, self._stage.clock
+        app_id, key = str(github.app.id), app_key()[1]
+        return GitHub(github.api_url, app_id, key, self.transport, clock, governor=governor)
 
     async def transport(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes

@@ -5,7 +5,6 @@ from contextlib import asynccontextmanager
 
 from adapters.git.drafts import Draft, Edit
 from adapters.github.commits import GitHubNotary
-from adapters.github.host import GitHub
 from bot.domain.artifacts import Artifact
 from bot.domain.records import Installed
 from bot.ports import Remote
@@ -14,7 +13,7 @@ from lab.github.git.objects import FILE, read_commit, read_data
 from lab.simulation.checks.authority import AuthorityChecks
 from lab.simulation.jobs import running_job
 from lab.simulation.network import Network
-from lab.simulation.stage import Stage, app_key
+from lab.simulation.stage import Stage
 
 
 class SimulatedNotary:
@@ -28,9 +27,7 @@ class SimulatedNotary:
     async def sign(self, installed: Installed, artifact: Artifact) -> Artifact:
         stage, process = self._stage, running_job().process
         if process not in self._notaries:
-            url, app_id = stage.github.api_url, str(stage.github.app.id)
-            host = GitHub(url, app_id, app_key()[1], self._network.transport, stage.clock)
-            self._notaries[process] = GitHubNotary(host, self._open_draft)
+            self._notaries[process] = GitHubNotary(self._network.new_host(), self._open_draft)
         twin = await self._notaries[process].sign(installed, artifact)
         self._checks.tasks[twin.commit] = self._checks.tasks.get(artifact.commit, "")
         stage.journal.count("Commits", "signed")

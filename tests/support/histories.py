@@ -4,16 +4,11 @@ import asyncio
 import json
 from unittest.mock import patch
 
-from adapters.github.transport import HttpTransport
 from bot.ledger import dossiers
-from bot.ledger.database import Ledger
-from bot.ledger.schema import migrate
 from bot.ports import InfrastructureError
 from bot.services.verifier import Verifier
-from lab.github import StandIn
 from lab.people import Runner
-from lab.stepped import VirtualClock
-from tests.support.world import World
+from tests.support.standalone import standalone_world
 
 CONFIG = "verify: 'echo got $(cat answer.txt); grep -q 42 answer.txt'\nchecks: {required: [test]}"
 LEARNS = """if grep -q 'got 43' "$JOBCARD_TASK_FILE"; then echo 42; else echo 43; fi > answer.txt"""
@@ -98,17 +93,9 @@ def record(history, root, app_key):
     """The dossier of each kind of work."""
 
     async def live():
-        clock = VirtualClock()
-        ledger, transport = Ledger(root / "ledger.db", clock), HttpTransport()
-        await migrate(ledger)
-        github = StandIn(root / "github", clock=clock, private_key_pem=app_key)
-        world = World(root, github, clock, lambda: asyncio.sleep(0, ledger), transport)
-        try:
-            async with github.listening():
-                await history(world)
-            async with ledger.transaction() as tx:
+        async with standalone_world(root, private_key_pem=app_key) as world:
+            await history(world)
+            async with world.ledger.transaction() as tx:
                 return {each.key.kind: each for each in await dossiers.load_all(tx) if each.works}
-        finally:
-            await asyncio.gather(world.close(), transport.close(), ledger.close())
 
     return asyncio.run(live())
