@@ -1,20 +1,24 @@
 """Candidates' bytes. They live here so that no recovery needs a worker's disk."""
 
-from sqlalchemy import Integer, bindparam, func, select
+from typing import Any
+
+from sqlalchemy import Integer, Row, Text, bindparam, func, select
 
 from bot.domain.artifacts import Artifact, Candidate
 from bot.domain.records import Preview
 from bot.ledger.database import Transaction
 from bot.ledger.tables import artifacts
 
-_PREVIEW_CHARACTERS = 40_000
+PREVIEW_CHARACTERS = 40_000
 _IS_THIS = (artifacts.c.work_id == bindparam("work")) & (
     artifacts.c.artifact_version == bindparam("commit")
 )
 _WHOLE = select(artifacts).where(_IS_THIS)
 _ARTIFACT = select(*artifacts.c["tree", "base", "pack", "merged", "is_final"]).where(_IS_THIS)
-_START = func.substr(artifacts.c.diff, 1, bindparam("length", type_=Integer)).label("start")
-_PREVIEW = select(artifacts.c.paths, artifacts.c.diff_is_whole, _START).where(_IS_THIS)
+# One more than is shown, to tell whether there is more.
+_START = func.substr(artifacts.c.diff, 1, bindparam("characters", type_=Integer) + 1, type_=Text)
+PREVIEWS = select(artifacts.c.paths, artifacts.c.diff_is_whole, _START.label("start"))
+_PREVIEW = PREVIEWS.where(_IS_THIS)
 
 
 async def store(tx: Transaction, work_id: str, candidate: Candidate) -> None:
@@ -31,7 +35,7 @@ async def store(tx: Transaction, work_id: str, candidate: Candidate) -> None:
         "diff": candidate.diff,
         "pack": artifact.pack,
     }
-    await tx.store(artifacts, [row], overwrite=False)
+    await tx.store_later(artifacts, [row], overwrite=False)
 
 
 async def store_twin(tx: Transaction, work_id: str, draft: str, twin: Artifact) -> None:
@@ -46,8 +50,12 @@ async def get(tx: Transaction, work_id: str, commit: str) -> Artifact:
 
 
 async def preview(
-    tx: Transaction, work_id: str, commit: str, characters: int = _PREVIEW_CHARACTERS
+    tx: Transaction, work_id: str, commit: str, characters: int = PREVIEW_CHARACTERS
 ) -> Preview:
-    row = (await tx.run(_PREVIEW, work=work_id, commit=commit, length=characters + 1)).one()
+    row = (await tx.run(_PREVIEW, work=work_id, commit=commit, characters=characters)).one()
+    return preview_in(row, characters)
+
+
+def preview_in(row: Row[Any], characters: int) -> Preview:
     is_whole = row.diff_is_whole and len(row.start) <= characters
     return Preview(tuple(row.paths), row.start[:characters], is_whole)

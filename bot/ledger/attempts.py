@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, bindparam, exists, select, update
+from sqlalchemy import ColumnElement, Executable, bindparam, exists, select, update
 
 from bot.domain import identities
 from bot.domain.admission import Limits
@@ -14,15 +14,19 @@ from bot.domain.inputs import Manifest
 from bot.domain.lifecycles import AttemptState, Cause, Reason, WorkState
 from bot.domain.records import Attempt, Event, Installed, IssueKey, Verification, Work, work_event
 from bot.domain.stages import Stage
-from bot.ledger import artifacts, events, issues, line, repositories, tables, works
+from bot.ledger import artifacts, events, issues, line, rounds, tables, works
+from bot.ledger.bundles import Bundle
 from bot.ledger.database import Transaction
-from bot.ledger.rows import from_row, key_columns, key_of, to_row
+from bot.ledger.rows import from_row, key_columns, key_of, this_issue, to_row
 from bot.ledger.tables import attempts
 
 _NO_LIMITS = Limits()
 _OF_WORK = (
     select(attempts).where(attempts.c.work_id == bindparam("work")).order_by(attempts.c.number)
 )
+_ROUND = Bundle(**rounds.QUERIES)
+IS_CURRENT_EPOCH = tables.work.c.epoch == bindparam("held_epoch")
+IS_CURRENT_ATTEMPT = tables.work.c.attempt_id == bindparam("id")
 _WRITE_WORK = update(tables.work).where(tables.work.c.work_id == bindparam("work"))
 _EXPIRED = (
     select(attempts, *key_columns(tables.work))
@@ -76,14 +80,14 @@ async def claim(
     limits: Limits = _NO_LIMITS,
 ) -> Claim | None:
     key = await line.next_in_line(tx, limits)
-    # Read again under the lock: the row that put it in line may have changed since.
-    work = await works.latest(tx, key) if key else None
-    if key is None or work is None or work.state is not WorkState.ELIGIBLE:
+    if key is None:
         return None
-    assert work.input_state_id
-    await issues.lock(tx, key)
-    earlier = await of_work(tx, work.work_id)
-    manifest = await works.manifest(tx, work.input_state_id)
+    # Read again under the lock: the row that put it in line may have changed since.
+    latest = rounds.round_in(await _ROUND.read(tx, **this_issue(key)))
+    work, manifest, earlier = latest.work, latest.manifest, latest.attempts
+    if work is None or work.state is not WorkState.ELIGIBLE:
+        return None
+    assert manifest
     number = len(earlier) + 1
     stage = course_of(work, manifest, earlier).stage
     assert stage, "work is in line only for a stage that has not finished"
@@ -93,7 +97,7 @@ async def claim(
         number=number,
         epoch=work.epoch + (work.executor != executor),
         ask=work.ask,
-        input_state_id=work.input_state_id,
+        input_state_id=manifest.input_state_id,
         executor=executor,
         agent=name_agent(work, earlier, stage),
         stage=stage.name,
@@ -114,36 +118,32 @@ async def claim(
     )
     await works.store(tx, key, [work])
     times = {"lease_until": tx.now + lease_seconds, "retried_at": retried_at}
-    await tx.store(attempts, [{**to_row(attempt), **times}])
+    await tx.store_later(attempts, [{**to_row(attempt), **times}])
     logged = [
         work_event(work, "work", executor, work.state, work.reason),
         work_event(work, "attempt", executor, attempt.state),
     ]
     await events.append(tx, key, logged)
-    await issues.wake(tx, [key])
-    installed = await repositories.get(tx, key.repository_id)
-    return Claim(key, installed, work, attempt, manifest, earlier)
+    await issues.revise(tx, key, wakes=True)
+    return Claim(key, latest.installed, work, attempt, manifest, earlier)
 
 
-def is_current_epoch(attempt: Attempt) -> ColumnElement[bool]:
-    return tables.work.c.epoch == attempt.epoch
+def write_if(*conditions: ColumnElement[bool]) -> Executable:
+    """To an attempt, on conditions about its work."""
+    holds_work = exists().where(tables.work.c.work_id == bindparam("work"), *conditions)
+    write = update(attempts).where(attempts.c.attempt_id == bindparam("id"), holds_work)
+    return write.returning(attempts.c.number)
 
 
-def is_current_attempt(attempt: Attempt) -> ColumnElement[bool]:
-    return tables.work.c.attempt_id == attempt.attempt_id
+FENCED_WRITE = write_if(IS_CURRENT_EPOCH, IS_CURRENT_ATTEMPT)
 
 
 async def _fenced(
     tx: Transaction, key: IssueKey, attempt: Attempt, what: str, values: dict[str, Any]
 ) -> bool:
     """Write to the attempt only while it holds the work. A refusal is recorded."""
-    holds_work = exists().where(
-        tables.work.c.work_id == attempt.work_id,
-        is_current_epoch(attempt),
-        is_current_attempt(attempt),
-    )
-    write = update(attempts).where(attempts.c.attempt_id == attempt.attempt_id, holds_work)
-    if (await tx.execute(write.values(values))).rowcount:
+    held = {"id": attempt.attempt_id, "work": attempt.work_id, "held_epoch": attempt.epoch}
+    if await tx.run(FENCED_WRITE, **held, **values):
         return True
     epoch = select(tables.work.c.epoch).where(tables.work.c.work_id == attempt.work_id)
     is_same_epoch = (await tx.execute(epoch)).scalar() == attempt.epoch
@@ -192,7 +192,7 @@ async def submit(
         return False
     await artifacts.store(tx, held.work.work_id, candidate)
     await _record_verdicts(tx, held.key, held.attempt, [gate] if gate else [])
-    await issues.wake(tx, [held.key])
+    await issues.revise(tx, held.key, wakes=True)
     return True
 
 
@@ -231,17 +231,17 @@ async def _end(
     }
     if not await _fenced(tx, key, attempt, f"result: {cause}", values):
         return False
-    await tx.run(_WRITE_WORK, work=attempt.work_id, attempt_id=None)
+    await tx.run_later(_WRITE_WORK, {"work": attempt.work_id, "attempt_id": None})
     await _record_verdicts(tx, key, attempt, ending.verifications)
     await events.append(tx, key, [_event(attempt, "attempt", cause.state, cause, actor)])
-    await issues.wake(tx, [key])
+    await issues.revise(tx, key, wakes=True)
     return True
 
 
 async def _record_verdicts(
     tx: Transaction, key: IssueKey, attempt: Attempt, verifications: Sequence[Verification]
 ) -> None:
-    await tx.store(tables.verifications, [to_row(each) for each in verifications])
+    await tx.store_later(tables.verifications, [to_row(each) for each in verifications])
     logged = [
         _event(attempt, "verification", each.verdict, f"{each.verifier} on {each.artifact_version}")
         for each in verifications

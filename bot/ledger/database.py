@@ -11,7 +11,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, CursorResult, Executable, Table, literal_column, make_url, select
+from sqlalchemy import URL, CursorResult, Executable, Table, make_url
 from sqlalchemy.dialects.postgresql import Insert as PostgresqlInsert
 from sqlalchemy.dialects.sqlite import Insert as SqliteInsert
 from sqlalchemy.exc import ArgumentError, DBAPIError
@@ -26,9 +26,6 @@ from bot.ledger.relay import Relay
 # PostgreSQL's codes: a broken constraint or a wrong statement, unless for want of a privilege.
 _OUR_MISTAKES = ("23", "42")
 _NO_PRIVILEGE = "42501"
-_DATABASE_TIME: Executable = select(
-    literal_column("CAST(extract(epoch FROM clock_timestamp()) AS float8)")
-)
 
 
 class LedgerUnavailableError(Exception):
@@ -72,11 +69,26 @@ class Transaction:
         """As `run`, in one round trip."""
         return await self.connection.run(statement, batch) if batch else Rows()
 
+    async def run_later(self, statement: Executable, *batch: Values) -> None:
+        """As `run_each`, for a write to records whose lock is held, which reads no other table.
+
+        It may be held back until the next other statement or the commit, to go with its like.
+        """
+        if batch:
+            await self.connection.run_later(statement, batch)
+
     async def store(self, table: Table, rows: Sequence[Values], *, overwrite: bool = True) -> None:
         """Insert the rows. One that is there already is overwritten, or else left alone."""
-        if rows:
-            columns = tuple(rows[0]) if overwrite else ()
-            await self.run_each(_upsert(self.dialect, table, columns), rows)
+        await self.run_each(self._upsert(table, rows, overwrite), rows)
+
+    async def store_later(
+        self, table: Table, rows: Sequence[Values], *, overwrite: bool = True
+    ) -> None:
+        """As `store`, on the terms of `run_later`. No two of the rows may have one key."""
+        await self.run_later(self._upsert(table, rows, overwrite), *rows)
+
+    def _upsert(self, table: Table, rows: Sequence[Values], overwrite: bool) -> Executable:
+        return _upsert(self.dialect, table, tuple(rows[0]) if rows and overwrite else ())
 
     def insert(self, table: Table) -> SqliteInsert | PostgresqlInsert:
         return insert_on(self.dialect, table)
@@ -142,9 +154,7 @@ class Ledger:
     async def _begin(self, begin: AbstractAsyncContextManager[Link]) -> AsyncIterator[Transaction]:
         try:
             async with begin as link:
-                clock = self._clock
-                now = clock() if clock else (await link.run(_DATABASE_TIME, [{}])).scalar()
-                yield Transaction(link, now)
+                yield Transaction(link, self._clock() if self._clock else await link.now())
         except Exception as error:
             cause = error.orig if isinstance(error, DBAPIError) else error
             if not _is_the_databases(error) or _is_our_mistake(cause):

@@ -112,10 +112,7 @@ async def copy_into(tx: Transaction, dossier: Dossier) -> None:
     key = dossier.key
     await remember(tx, [dossier.installed])
     await wake(tx, [key])
-    await tx.store(
-        input_states,
-        [{"input_state_id": id_, "manifest": to_row(m)} for id_, m in dossier.manifests.items()],
-    )
+    await works.store_manifests(tx, dossier.manifests.values())
     await works.store(tx, key, dossier.works)
     await tx.store(
         attempts,

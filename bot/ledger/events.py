@@ -25,7 +25,7 @@ async def append(tx: Transaction, key: IssueKey, events: Sequence[Event]) -> Non
     if events:
         tx.events += [(key, event) for event in events]
         stamp = {"at": tx.now, **key_values(key)}
-        await tx.run_each(_APPEND, [{**vars(event), **stamp} for event in events])
+        await tx.run_later(_APPEND, *({**vars(event), **stamp} for event in events))
 
 
 async def history(tx: Transaction, key: IssueKey) -> list[Logged]:

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, func, select
 
 from bot.domain.budget import Amount
 from bot.domain.lifecycles import Cause, EffectState, WorkState
-from bot.ledger import switches
+from bot.ledger import line, switches
 from bot.ledger.database import Transaction
 from bot.ledger.tables import accounts, attempts, effects, issues, work
 
@@ -36,14 +36,13 @@ class Figures:
 async def read(tx: Transaction) -> Figures:
     by_cause = select(attempts.c.cause, func.count().label("total")).group_by(attempts.c.cause)
     causes = {row.cause: row.total for row in await tx.execute(by_cause)}
-    is_queued = (work.c.state == WorkState.ELIGIBLE) & (work.c.not_before <= tx.now)
     return Figures(
         work={each: await _backlog(tx, work.c.since, work.c.state == each) for each in WorkState},
         effects={
             each: await _backlog(tx, effects.c.since, effects.c.state == each)
             for each in _OPEN_EFFECTS
         },
-        queue=await _backlog(tx, work.c.since, is_queued),
+        queue=await _backlog(tx, work.c.since, line.IS_QUEUED),
         looks=await _backlog(tx, issues.c.due_at, issues.c.due_at <= tx.now),
         running_attempts=causes.get(None, 0),
         ended_attempts={cause: causes.get(cause, 0) for cause in Cause},
@@ -56,7 +55,7 @@ async def _backlog(
     tx: Transaction, since: ColumnElement[Any], which: ColumnElement[bool]
 ) -> Backlog:
     found = select(func.count().label("total"), func.min(since).label("oldest")).where(which)
-    row = (await tx.execute(found)).one()
+    row = (await tx.execute(found, {"now": tx.now})).one()
     return Backlog(row.total, max(tx.now - row.oldest, 0)) if row.total else Backlog()
 
 

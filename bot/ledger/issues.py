@@ -3,8 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
-from sqlalchemy import Double, Executable, bindparam, case, func, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Double,
+    Executable,
+    bindparam,
+    case,
+    func,
+    select,
+    tuple_,
+    update,
+)
 
 from bot.domain.records import IssueKey
 from bot.ledger.database import Topic, Transaction, insert_on
@@ -16,13 +27,6 @@ _WRITE = update(issues).where(of_this_issue(issues))
 _LOCK = _WRITE.values(revision=issues.c.revision + 1)
 _LOCK_AT = _LOCK.where(issues.c.revision == bindparam("seen")).returning(issues.c.revision)
 _REVISION = select(issues.c.revision).where(of_this_issue(issues)).with_for_update(read=True)
-_LONGEST_DUE = (
-    select(issues)
-    .where(issues.c.due_at <= _NOW, issues.c.held_until <= _NOW)
-    .order_by(issues.c.due_at, *key_columns(issues))
-    .limit(1)
-    .with_for_update(skip_locked=True)
-)
 # A wake that came meanwhile stands, unless another look has dealt with it since.
 _IS_WOKEN_SOONER = (issues.c.wakes != bindparam("seen")) & (
     _AGAIN_AT.is_(None) | (issues.c.due_at < _AGAIN_AT)
@@ -39,12 +43,34 @@ class Look:
     failures: int
 
 
+def _woken(now: ColumnElement[Any]) -> dict[str, ColumnElement[Any]]:
+    due_at = case((issues.c.due_at < now, issues.c.due_at), else_=now)
+    return {"wakes": issues.c.wakes + 1, "due_at": due_at}
+
+
+_REVISE_AND_WAKE = _LOCK.values(_woken(_NOW))
+
+
+@cache
+def _claim_looks(most: int) -> Executable:
+    longest_due = (
+        select(*key_columns(issues))
+        .where(issues.c.due_at <= _NOW, issues.c.held_until <= _NOW)
+        .order_by(issues.c.due_at, *key_columns(issues))
+        .limit(most)
+        .with_for_update(skip_locked=True)
+        .cte("longest_due")
+        # Or PostgreSQL may run it again for each row, and so pass the limit.
+        .prefix_with("MATERIALIZED", dialect="postgresql")
+    )
+    claim = update(issues).where(tuple_(*key_columns(issues)).in_(select(longest_due)))
+    return claim.returning(*key_columns(issues), issues.c.wakes, issues.c.failures)
+
+
 @cache
 def _wake(dialect: str) -> Executable:
     insert = insert_on(dialect, issues)
-    now = insert.excluded.due_at
-    due_at = case((issues.c.due_at < now, issues.c.due_at), else_=now)
-    woken = {"wakes": issues.c.wakes + 1, "due_at": due_at}
+    woken = _woken(insert.excluded.due_at)
     return insert.on_conflict_do_update(index_elements=issues.primary_key.columns, set_=woken)
 
 
@@ -73,6 +99,15 @@ async def lock(tx: Transaction, key: IssueKey) -> None:
     await tx.run(_LOCK, **this_issue(key))
 
 
+async def revise(tx: Transaction, key: IssueKey, *, wakes: bool) -> None:
+    """As `lock`, and if it `wakes` as `wake`, for one who has the issue's row locked already."""
+    if wakes:
+        await tx.run_later(_REVISE_AND_WAKE, {**this_issue(key), "now": tx.now})
+        tx.topics.add(Topic.LOOK)
+    else:
+        await tx.run_later(_LOCK, this_issue(key))
+
+
 async def lock_at(tx: Transaction, key: IssueKey, revision: int) -> bool:
     """Take the lock only if nothing was written since `revision` was read."""
     return bool(await tx.run(_LOCK_AT, **this_issue(key), seen=revision))
@@ -84,13 +119,13 @@ async def revision(tx: Transaction, key: IssueKey) -> int:
     return value
 
 
+async def claim_looks(tx: Transaction, lease_seconds: float, most: int) -> list[Look]:
+    rows = await tx.run(_claim_looks(most), now=tx.now, held_until=tx.now + lease_seconds)
+    return [Look(key_of(row), row.wakes, row.failures) for row in rows]
+
+
 async def claim_look(tx: Transaction, lease_seconds: float) -> Look | None:
-    row = (await tx.run(_LONGEST_DUE, now=tx.now)).first()
-    if row is None:
-        return None
-    look = Look(key_of(row), row.wakes, row.failures)
-    await hold(tx, look.key, lease_seconds, look.failures)
-    return look
+    return next(iter(await claim_looks(tx, lease_seconds, 1)), None)
 
 
 async def hold(tx: Transaction, key: IssueKey, seconds: float, failures: int) -> None:
@@ -104,8 +139,9 @@ async def extend_look(tx: Transaction, key: IssueKey, seconds: float) -> None:
 
 
 async def finish_look(tx: Transaction, look: Look, again_at: float | None) -> None:
-    await tx.run(_FINISH_LOOK, **this_issue(look.key), seen=look.wakes, again_at=again_at)
-    tx.topics.update((Topic.LOOK, Topic.ATTEMPT))
+    ending = {**this_issue(look.key), "seen": look.wakes, "again_at": again_at}
+    await tx.run_later(_FINISH_LOOK, ending)
+    tx.topics.add(Topic.LOOK)
 
 
 async def give_order(

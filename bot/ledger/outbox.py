@@ -1,26 +1,28 @@
 """Effects on their way to GitHub. A publisher's writes are fenced by its claim on the effect."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
-from sqlalchemy import bindparam, select, update
+from sqlalchemy import Executable, Row, bindparam, select, update
 
 from bot.domain import sending
 from bot.domain.effects import Effect
 from bot.domain.lifecycles import EffectState
-from bot.domain.records import Installed, IssueKey
-from bot.ledger import events, issues, repositories, tables
+from bot.domain.records import Event, Installed, IssueKey
+from bot.ledger import events, issues, tables
 from bot.ledger.database import Transaction
 from bot.ledger.rows import from_row, key_of, same_issue
-from bot.ledger.tables import effects
+from bot.ledger.tables import effects, repositories
 
-_LONGEST_DUE = (
-    select(effects)
+_DUE = (
+    select(effects, repositories.c.installation_id, repositories.c.full_name)
+    .select_from(effects)
     .join(tables.issues, same_issue(tables.issues, effects))
+    .join(repositories, repositories.c.repository_id == effects.c.repository_id)
     .where(effects.c.due_at <= bindparam("now"))
     .order_by(effects.c.due_at, effects.c.effect_id)
-    .limit(1)
-    .with_for_update(skip_locked=True)
+    .with_for_update(of=(effects, tables.issues), skip_locked=True)
 )
 _IS_THIS = effects.c.effect_id == bindparam("id")
 _CLAIM = select(effects.c.claim).where(_IS_THIS)
@@ -36,33 +38,43 @@ class Taken:
     installed: Installed
     effect: Effect
     publisher: str
+    # The line of the log that asked for it.
+    intent: Event
+
+
+@cache
+def _longest_due(most: int) -> Executable:
+    return _DUE.limit(most)
+
+
+async def take_some(
+    tx: Transaction, publisher: str, lease_seconds: float, started_at: float, most: int
+) -> list[Taken]:
+    """`started_at` is when the publisher began: it trusts no intent from before then."""
+    while rows := await tx.run(_longest_due(most), now=tx.now):
+        taken = [await _take(tx, row, publisher, lease_seconds, started_at) for row in rows]
+        if wanted := [each for each in taken if each.effect.state is not EffectState.REFUSED]:
+            return wanted
+    return []
 
 
 async def take(
     tx: Transaction, publisher: str, lease_seconds: float, started_at: float
 ) -> Taken | None:
-    """`started_at` is when the publisher began: it trusts no intent from before then."""
-    while taken := await _take_next(tx, publisher, lease_seconds, started_at):
-        if taken.effect.state is not EffectState.REFUSED:
-            return taken
-    return None
+    return next(iter(await take_some(tx, publisher, lease_seconds, started_at, 1)), None)
 
 
-async def _take_next(
-    tx: Transaction, publisher: str, lease_seconds: float, started_at: float
-) -> Taken | None:
-    row = (await tx.run(_LONGEST_DUE, now=tx.now)).first()
-    if row is None:
-        return None
+async def _take(
+    tx: Transaction, row: Row[Any], publisher: str, lease_seconds: float, started_at: float
+) -> Taken:
     key, found = key_of(row), from_row(Effect, row)
-    await issues.lock(tx, key)
+    intent = await events.last_intent(tx, key, found.effect_id)
     changes: dict[str, Any] = {"claim": found.claim + 1, "due_at": tx.now + lease_seconds}
     if sending.is_stale_intent(found, started_at, tx.now):
         reply = "decided too long ago; the issue is read again first"
         changes.update(
             state=EffectState.REFUSED, since=tx.now, due_at=None, retry_at=tx.now, reply=reply
         )
-        await issues.wake(tx, [key])
     elif found.state is EffectState.INTENDED:
         changes.update(state=EffectState.SENDING, since=tx.now, reply="")
     elif found.state is EffectState.SENDING:
@@ -70,11 +82,11 @@ async def _take_next(
         changes.update(
             state=EffectState.UNKNOWN, since=tx.now, failures=found.failures + 1, reply=reply
         )
-        await issues.wake(tx, [key])
-    await tx.run(_WRITE, id=found.effect_id, **changes)
-    installed = await repositories.get(tx, key.repository_id)
-    taken = Taken(key, installed, replace(found, **changes), publisher)
-    if taken.effect.state is not found.state:
+    await tx.run_later(_WRITE, {"id": found.effect_id, **changes})
+    taken = Taken(key, from_row(Installed, row), replace(found, **changes), publisher, intent)
+    has_moved = taken.effect.state is not found.state
+    await issues.revise(tx, key, wakes=has_moved and taken.effect.state is not EffectState.SENDING)
+    if has_moved:
         await _log(tx, taken, "effect", taken.effect.state, taken.effect.reply)
     return taken
 
@@ -114,13 +126,12 @@ async def settle(tx: Transaction, taken: Taken, outcome: Effect, *, wakes: bool)
         return False
     await _log(tx, taken, "effect", outcome.state, outcome.reply)
     if wakes or is_outdated:
-        await issues.wake(tx, [taken.key])
+        await issues.revise(tx, taken.key, wakes=True)
     return True
 
 
 async def _log(tx: Transaction, taken: Taken, kind: str, state: str, reply: str) -> None:
     effect = taken.effect
     detail = f"{effect.kind}: {reply}".removesuffix(": ")
-    intent = await events.last_intent(tx, taken.key, effect.effect_id)
-    event = replace(intent, kind=kind, actor=taken.publisher, state=state, detail=detail)
+    event = replace(taken.intent, kind=kind, actor=taken.publisher, state=state, detail=detail)
     await events.append(tx, taken.key, [event])

@@ -1,33 +1,107 @@
 """The ledger on PostgreSQL."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
-from sqlalchemy import URL, Executable, NullPool
+from sqlalchemy import URL, Connection, Executable, NullPool
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
-from bot.ledger.links import READERS, WAIT_SECONDS, Link
+from bot.ledger.held_writes import HeldWrites
+from bot.ledger.links import DATABASE_TIME, READERS, WAIT_SECONDS, Link
 from bot.ledger.prepared import Rows, Values, prepared
+
+T = TypeVar("T")
 
 APPLICATION = "jobcard"
 
 _WRITERS = 15
 # Frees the locks of a process that froze in the middle of a transaction.
 _IDLE_TRANSACTION_MILLISECONDS = 10_000
+# A connection is pinged, and the server's clock read, when that was last done longer ago.
+_TRUSTED_SECONDS = 1
+
+
+def _uptime() -> float:
+    return time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+class ServerClock:
+    """The server's time, carried on from a recent reading by this machine's count of seconds."""
+
+    def __init__(self) -> None:
+        self._offset = float("-inf")
+
+    def correct(self, reading: float, asked_at: float, answered_at: float) -> None:
+        """As little as fits the reading, so that a slow answer does not turn the clock back."""
+        self._offset = min(max(self._offset, reading - answered_at), reading - asked_at)
+
+    def now(self) -> float:
+        return _uptime() + self._offset
 
 
 class DriverLink(Link):
-    def __init__(self, connection: AsyncConnection, driver: Any) -> None:
+    """It begins a transaction only to write or lock. Till then, a read sees the same without."""
+
+    def __init__(self, connection: AsyncConnection, driver: Any, clock: ServerClock) -> None:
         super().__init__(connection)
         self.driver = driver
+        self._clock = clock
+        self._pinged_at = float("-inf")
+        self._has_begun = False
+        self._held = HeldWrites()
+
+    async def ping(self) -> None:
+        asked_at = _uptime()
+        if self.driver.is_closed() or asked_at > self._pinged_at + _TRUSTED_SECONDS:
+            reading = await self.driver.fetchval(f"SELECT {DATABASE_TIME}", timeout=WAIT_SECONDS)
+            self._clock.correct(reading, asked_at, _uptime())
+            self._pinged_at = asked_at
+
+    async def now(self) -> float:
+        return self._clock.now()
+
+    async def execute(self, statement: Executable, parameters: Any = None) -> Any:
+        await self._catch_up()
+        return await super().execute(statement, parameters)
+
+    async def run_sync(self, function: Callable[[Connection], T]) -> T:
+        await self._catch_up()
+        return await super().run_sync(function)
 
     async def run(self, statement: Executable, batch: Sequence[Values]) -> Rows:
         query = prepared(self.dialect, statement, tuple(batch[0]))
-        if len(batch) == 1:
-            return query.rows(await self.driver.fetch(query.sql, *query.arguments(batch[0])))
-        return query.rows(await self.driver.fetchmany(query.sql, map(query.arguments, batch)))
+        if self._held or not query.is_light_read:
+            await self._catch_up()
+        # What is sent first finds a connection that died in silence, and must not take long to.
+        timeout = None if self._has_begun else WAIT_SECONDS
+        arguments = list(map(query.arguments, batch))
+        if len(arguments) == 1:
+            return query.rows(await self.driver.fetch(query.sql, *arguments[0], timeout=timeout))
+        return query.rows(await self.driver.fetchmany(query.sql, arguments, timeout=timeout))
+
+    async def run_later(self, statement: Executable, batch: Sequence[Values]) -> None:
+        query = prepared(self.dialect, statement, tuple(batch[0]))
+        if not self._held.add(query, batch):
+            await self._catch_up()
+            if not self._held.add(query, batch):
+                await self.run(statement, batch)
+
+    async def _catch_up(self) -> None:
+        if not self._has_begun:
+            await self.driver.execute("BEGIN", timeout=WAIT_SECONDS)
+            self._has_begun = True
+        if self._held:
+            await self.driver.fetch(*self._held.take())
+
+    async def commit(self) -> None:
+        if self._held or self._has_begun:
+            await self._catch_up()
+            self._has_begun = False
+            if await self.driver.execute("COMMIT") != "COMMIT":
+                raise RuntimeError("the transaction went on after one of its statements failed")
 
     async def drop(self) -> None:
         """Waits for nothing from the server, which undoes whatever was open."""
@@ -43,22 +117,23 @@ class Writer:
         self._engine = _engine(url, poolclass=NullPool, isolation_level="AUTOCOMMIT")
         self._places = asyncio.Semaphore(_WRITERS)
         self._idle: list[DriverLink] = []
+        self._clock = ServerClock()
 
     async def connect(self) -> DriverLink:
         connection = await self._engine.connect()
         await connection.begin()  # Never ended, so that SQLAlchemy and Alembic leave commits to us.
-        return DriverLink(connection, (await connection.get_raw_connection()).driver_connection)
+        driver = (await connection.get_raw_connection()).driver_connection
+        return DriverLink(connection, driver, self._clock)
 
     @asynccontextmanager
     async def begin(self) -> AsyncIterator[Link]:
         async with asyncio.timeout(WAIT_SECONDS if self._places.locked() else None):
             await self._places.acquire()
         try:
-            link = await self._begin_on_idle() or await _begun(await self.connect())
+            link = await self._take_idle() or await _pinged(await self.connect())
             try:
                 yield link
-                if await link.driver.execute("COMMIT") != "COMMIT":
-                    raise RuntimeError("the transaction went on after one of its statements failed")
+                await link.commit()
             except BaseException:
                 await link.drop()
                 raise
@@ -66,11 +141,11 @@ class Writer:
         finally:
             self._places.release()
 
-    async def _begin_on_idle(self) -> DriverLink | None:
-        """BEGIN serves as the ping. If one connection has died, the rest are not trusted."""
+    async def _take_idle(self) -> DriverLink | None:
+        """If one connection has died, the rest are not trusted."""
         if self._idle:
             with suppress(Exception):
-                return await _begun(self._idle.pop())
+                return await _pinged(self._idle.pop())
             await self.close()
         return None
 
@@ -79,9 +154,9 @@ class Writer:
             await self._idle.pop().drop()
 
 
-async def _begun(link: DriverLink) -> DriverLink:
+async def _pinged(link: DriverLink) -> DriverLink:
     try:
-        await link.driver.execute("BEGIN", timeout=WAIT_SECONDS)
+        await link.ping()
     except BaseException:
         await link.drop()
         raise

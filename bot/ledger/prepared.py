@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Boolean, Dialect, Executable, TypeDecorator
+from sqlalchemy import Boolean, Dialect, Executable, LargeBinary, TypeDecorator
 
 Values = Mapping[str, Any]
 
@@ -27,18 +27,10 @@ class Rows(list[Any]):
         return self[0][0] if self else None
 
 
-class Prepared:
-    def __init__(self, dialect: Dialect, statement: Any, names: tuple[str, ...]) -> None:
-        compiled = statement.compile(dialect=dialect, column_keys=names, for_executemany=True)
-        expanded = compiled.construct_expanded_state(dict.fromkeys(names))
-        self.sql: str = expanded.statement
-        self._constants = expanded.parameters
-        self._order: Sequence[str] = expanded.positiontup
-        encoders = {
-            name: bind.type.dialect_impl(dialect).bind_processor(dialect)
-            for name, bind in compiled.binds.items()
-        }
-        self._encoders = _by_place(map({**encoders, **expanded.processors}.get, self._order))
+class Shape:
+    """Turns what a driver returns for a statement into named tuples."""
+
+    def __init__(self, dialect: Dialect, statement: Any) -> None:
         columns = list(statement.exported_columns)
         fields = [str(column.key) for column in columns]
         self._row: Any = namedtuple("Row", fields, rename=True)  # type: ignore[misc]
@@ -50,12 +42,45 @@ class Prepared:
             for column in columns
         )
 
+    def row(self, record: Iterable[Any]) -> Any:
+        return self._row._make(_converted(list(record), self._decoders))
+
+
+class Prepared:
+    def __init__(self, dialect: Dialect, statement: Any, names: tuple[str, ...]) -> None:
+        compiled = _compiler(dialect)(dialect, statement, column_keys=names, for_executemany=True)
+        self.sql: str = compiled.string
+        self.table: str | None = statement.table.name if statement.is_dml else None
+        # It writes nothing, locks nothing, and returns no artifact's bytes.
+        self.is_light_read = self.sql.startswith(("SELECT", "WITH")) and not (
+            statement.is_dml
+            or " FOR " in self.sql
+            or "pg_advisory" in self.sql
+            or any(isinstance(each.type, LargeBinary) for each in statement.exported_columns)
+        )
+        self._order: Sequence[str] = compiled.positiontup
+        self._encoders = _by_place(
+            compiled.binds[name].type.dialect_impl(dialect).bind_processor(dialect)
+            for name in self._order
+        )
+        self._shape = Shape(dialect, statement)
+
     def arguments(self, values: Values) -> list[Any]:
-        known = {**self._constants, **values}
-        return _converted([known[name] for name in self._order], self._encoders)
+        return _converted([values[name] for name in self._order], self._encoders)
 
     def rows(self, records: Iterable[Iterable[Any]]) -> Rows:
-        return Rows([self._row._make(_converted(list(each), self._decoders)) for each in records])
+        return Rows(map(self._shape.row, records))
+
+
+@lru_cache(maxsize=8)
+def _compiler(dialect: Dialect) -> Any:
+    class SpellingOutConstants(dialect.statement_compiler):  # type: ignore[misc,name-defined]
+        """Only then can a plan that is made once use a partial index."""
+
+        def visit_bindparam(self, bind: Any, **options: Any) -> Any:
+            return super().visit_bindparam(bind, **{**options, "literal_binds": not bind.required})
+
+    return SpellingOutConstants
 
 
 _Converters = list[tuple[int, Callable[[Any], Any]]]

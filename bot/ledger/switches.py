@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, bindparam, delete, exists, select
+from sqlalchemy import ColumnElement, delete, exists, select
 
 from bot.domain.records import Event, IssueKey
 from bot.ledger import events
@@ -26,13 +26,6 @@ class Pause:
 def pauses_over(repository_id: ColumnElement[int] | int) -> ColumnElement[bool]:
     scope = pauses.c.repository_id
     return exists().where((scope == WHOLE_APP) | (scope == repository_id))
-
-
-_IS_PAUSED = select(pauses_over(bindparam("id")).label("is_paused"))
-
-
-async def is_paused(tx: Transaction, repository_id: int) -> bool:
-    return bool((await tx.run(_IS_PAUSED, id=repository_id)).scalar())
 
 
 async def listing(tx: Transaction) -> list[Pause]:

@@ -60,6 +60,13 @@ def _issue_key(*, primary_key: bool = False) -> list[Column[Any]]:
     ]
 
 
+def _partial(name: str, condition: str, *columns: str) -> Index:
+    return Index(name, *columns, sqlite_where=text(condition), postgresql_where=text(condition))
+
+
+# A query must spell it just so, for SQLite to see that the index holds all that it wants.
+HAS_PLACE = "has_place AND state NOT IN ('completed', 'failed', 'cancelled')"
+
 metadata = MetaData()
 
 deliveries = Table(
@@ -183,10 +190,15 @@ work = Table(
     Index("work_recent", "since", "work_id"),
     Index("work_repository_recent", "repository_id", "since", "work_id"),
     Index("work_repository_state", "repository_id", "state", "since", "work_id"),
-    Index("work_line", "repository_id", "state", "rank", "work_id"),
+    _partial(
+        "work_line", "state = 'eligible'", "state", "repository_id", "rank", "work_id", "not_before"
+    ),
+    _partial("work_recovering", "reason = 'recovering'", "repository_id", "reason", "not_before"),
+    _partial("work_running", "attempt_id IS NOT NULL", "state", "repository_id"),
+    _partial("work_places", HAS_PLACE, "repository_id"),
     Index("work_served", "repository_id", "served_at"),
-    Index("work_head", "repository_id", "head"),
-    Index("work_pull_request", "repository_id", "pull_request"),
+    _partial("work_head", "head IS NOT NULL", "repository_id", "head"),
+    _partial("work_pull_request", "pull_request IS NOT NULL", "repository_id", "pull_request"),
 )
 
 attempts = Table(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Row, bindparam, select, union_all
+from sqlalchemy import Row, select, union_all
 
 from bot.domain.inputs import Manifest
 from bot.domain.lifecycles import WorkState
@@ -12,7 +12,6 @@ from bot.domain.records import IssueKey, Work
 from bot.ledger.database import Transaction
 from bot.ledger.rows import (
     from_row,
-    from_values,
     key_columns,
     key_of,
     of_issue,
@@ -24,7 +23,8 @@ from bot.ledger.tables import input_states, repositories, work
 
 IS_LIVE = work.c.state.in_([state for state in WorkState if not state.is_terminal])
 _LATEST = select(work).where(of_this_issue(work)).order_by(work.c.round.desc()).limit(1)
-_MANIFEST = select(input_states.c.manifest).where(input_states.c.input_state_id == bindparam("id"))
+LATEST = _LATEST.cte("latest")
+LATEST_ID = select(LATEST.c.work_id).scalar_subquery()
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,13 @@ class Listed:
 
 
 async def store(tx: Transaction, key: IssueKey, items: Iterable[Work]) -> None:
-    await tx.store(work, [{**to_row(item, key), "state": item.state} for item in items])
+    await tx.store_later(work, [{**to_row(item, key), "state": item.state} for item in items])
+
+
+async def store_manifests(tx: Transaction, manifests: Iterable[Manifest]) -> None:
+    by_id = {each.input_state_id: to_row(each) for each in manifests}
+    rows = [{"input_state_id": id_, "manifest": each} for id_, each in by_id.items()]
+    await tx.store_later(input_states, rows, overwrite=False)
 
 
 async def latest(tx: Transaction, key: IssueKey) -> Work | None:
@@ -46,10 +52,6 @@ async def latest(tx: Transaction, key: IssueKey) -> Work | None:
 async def queued(tx: Transaction) -> list[IssueKey]:
     keys = select(*key_columns(work))
     return list(map(key_of, await tx.execute(keys.where(work.c.state == WorkState.ELIGIBLE))))
-
-
-async def manifest(tx: Transaction, input_state_id: str) -> Manifest:
-    return from_values(Manifest, (await tx.run(_MANIFEST, id=input_state_id)).one().manifest)
 
 
 _NAMED = (

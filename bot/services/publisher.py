@@ -23,7 +23,7 @@ from bot.ports import (
     RepositoryView,
 )
 from bot.services.leases import Lease, LeaseLostError
-from bot.services.service import Service
+from bot.services.service import BatchService
 
 log = structlog.get_logger()
 
@@ -33,7 +33,7 @@ Outcome = Callable[[float], Effect]
 _REPLY_CHARACTERS = 2_000
 
 
-class Publisher(Service[Taken]):
+class Publisher(BatchService[Taken]):
     topic = Topic.EFFECT
     drain_seconds = 2
 
@@ -48,10 +48,11 @@ class Publisher(Service[Taken]):
         self._name = name
         self._started_at: float | None = None
 
-    async def claim(self) -> Taken | None:
+    async def claim_some(self, most: int) -> list[Taken]:
         async with self.ledger.transaction() as tx:
             self._started_at = self._started_at or tx.now
-            return await outbox.take(tx, self._name, self._lease.seconds, self._started_at)
+            seconds = self._lease.seconds
+            return await outbox.take_some(tx, self._name, seconds, self._started_at, most)
 
     async def handle(self, taken: Taken) -> None:
         is_in_doubt = taken.effect.state is EffectState.UNKNOWN

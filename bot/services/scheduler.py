@@ -6,12 +6,13 @@ from dataclasses import replace
 import structlog
 from structlog.contextvars import bind_contextvars
 
-from bot.domain.lifecycles import Reason
+from bot.domain.lifecycles import Reason, WorkState
 from bot.domain.observations import Observation, UnreadError
 from bot.domain.policy.decide import decide, decide_parked, decide_unseen
 from bot.domain.records import Decision, Snapshot
 from bot.domain.rules import Rules, backoff_seconds
 from bot.ledger import issues, line, repositories, snapshots
+from bot.ledger.census import Census
 from bot.ledger.database import Ledger, LedgerUnavailableError, Topic
 from bot.ledger.issues import Look
 from bot.ports import (
@@ -23,7 +24,7 @@ from bot.ports import (
     RefusedError,
 )
 from bot.services.leases import Lease
-from bot.services.service import Service
+from bot.services.service import BatchService
 
 log = structlog.get_logger()
 
@@ -32,7 +33,7 @@ _REFUSALS_BEFORE_BELIEF = 4
 _SLOWEST_RETRY_SECONDS = 300
 
 
-class Scheduler(Service[Look]):
+class Scheduler(BatchService[Look]):
     topic = Topic.LOOK
 
     def __init__(self, ledger: Ledger, host: CodeHost, rules: Rules, lease: Lease) -> None:
@@ -40,10 +41,11 @@ class Scheduler(Service[Look]):
         self._host = host
         self._rules = rules
         self._lease = lease
+        self._census = Census()
 
-    async def claim(self) -> Look | None:
+    async def claim_some(self, most: int) -> list[Look]:
         async with self.ledger.transaction() as tx:
-            return await issues.claim_look(tx, self._lease.seconds)
+            return await issues.claim_looks(tx, self._lease.seconds, most)
 
     async def handle(self, look: Look) -> None:
         try:
@@ -66,11 +68,15 @@ class Scheduler(Service[Look]):
     async def _look(self, look: Look) -> None:
         # The ledger is read first, so GitHub's answers are at least as new as the snapshot.
         async with self.ledger.transaction() as tx:
-            snapshot = await snapshots.load(tx, look.key)
+            snapshot = await snapshots.load(tx, look.key, self._census)
         bind_contextvars(repository=snapshot.installed.full_name)
         seen = Observation()
         try:
             decision = await self._decide(snapshot, seen)
+            if _needs_the_line_counted(snapshot, decision):
+                async with self.ledger.transaction() as tx:
+                    crowd = await line.counted(tx, snapshot.crowd, look.key, snapshot.work)
+                decision = await self._decide(replace(snapshot, crowd=crowd), seen)
             installed = replace(snapshot.installed, full_name=seen.repository().full_name)
         except (IssueGoneError, NoAccessError, RefusedError) as error:
             conflict = "issue_gone" if isinstance(error, IssueGoneError) else "access_lost"
@@ -91,6 +97,9 @@ class Scheduler(Service[Look]):
             again_at = decision.look_again_at if is_recorded else snapshot.now
             # Counted from the look's end: after a slow one, the issue must not be due at once.
             await issues.finish_look(tx, look, again_at and again_at + (tx.now - snapshot.now))
+            touched = filter(None, (snapshot.work, *decision.works.values()))
+            if any(each.state in (WorkState.ELIGIBLE, WorkState.OWNED) for each in touched):
+                tx.topics.add(Topic.ATTEMPT)  # It may start now, or have left a slot free.
         if is_recorded:
             await self._pass_on_place(snapshot, decision)
 
@@ -131,3 +140,12 @@ class Scheduler(Service[Look]):
             async with self.ledger.transaction() as tx:
                 snapshot = await snapshots.load(tx, look.key)
                 await snapshots.commit(tx, snapshot, decide_parked(snapshot, self._rules, detail))
+
+
+def _needs_the_line_counted(snapshot: Snapshot, decision: Decision) -> bool:
+    """Work that was read with no count of the queue turns out to join it, or to begin anew."""
+    was = snapshot.work
+    if was is None or line.matters_to(was):
+        return False
+    changed = decision.works.values()
+    return any(line.matters_to(each) or each.work_id != was.work_id for each in changed)

@@ -10,6 +10,7 @@ from structlog.contextvars import bind_contextvars
 
 from bot.ledger.database import Ledger, LedgerUnavailableError, Topic
 from bot.services.tracing import identities_of
+from bot.services.waiting import wait_at_most
 
 log = structlog.get_logger()
 
@@ -23,12 +24,18 @@ class Service(ABC, Generic[Item]):
     topic: ClassVar[Topic]
     # How long what is under way may run on at shutdown, before it is handed over.
     drain_seconds: ClassVar[float] = 0
+    # Then fewer items than were asked for means that asking again at once is no use.
+    claims_all_that_is_due: ClassVar[bool] = False
 
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
 
     @abstractmethod
     async def claim(self) -> Item | None: ...
+
+    async def claim_some(self, most: int) -> list[Item]:
+        item = await self.claim()
+        return [] if item is None else [item]
 
     @abstractmethod
     async def handle(self, item: Item) -> None: ...
@@ -54,25 +61,25 @@ class Service(ABC, Generic[Item]):
 
         while not stop.is_set():
             bell.clear()
-            item = await self._claim_or_pause() if len(running) < slots else None
-            if item is None:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(bell.wait(), _POLL_SECONDS)
-                continue
-            task = asyncio.create_task(self._handle_alone(item))
-            running[task] = item
-            task.add_done_callback(finished)
+            free = slots - len(running)
+            items = await self._claim_or_pause(free) if free else []
+            for item in items:
+                task = asyncio.create_task(self._handle_alone(item))
+                running[task] = item
+                task.add_done_callback(finished)
+            if not items or (self.claims_all_that_is_due and len(items) < free):
+                await wait_at_most(bell, _POLL_SECONDS)
         if running:
             await asyncio.wait(running, timeout=self.drain_seconds)
         await asyncio.gather(*(self._cut_short(task, item) for task, item in running.items()))
 
-    async def _claim_or_pause(self) -> Item | None:
+    async def _claim_or_pause(self, most: int) -> list[Item]:
         try:
-            return await self.claim()
+            return await self.claim_some(most)
         except Exception as error:
             self._report(error)
             await asyncio.sleep(_PAUSE_AFTER_FAILURE_SECONDS)
-            return None
+            return []
 
     async def _handle_alone(self, item: Item) -> None:
         """One item's failure stops nothing else. Its lease runs out, and it is taken again."""
@@ -94,3 +101,15 @@ class Service(ABC, Generic[Item]):
             log.warning("the ledger is unavailable", service=service, error=str(error))
         else:
             log.error("a step crashed", service=service, exc_info=error)
+
+
+class BatchService(Service[Item]):
+    """Fills all its free slots in one transaction, which then costs one wait for the disk."""
+
+    claims_all_that_is_due = True
+
+    @abstractmethod
+    async def claim_some(self, most: int) -> list[Item]: ...
+
+    async def claim(self) -> Item | None:
+        return next(iter(await self.claim_some(1)), None)

@@ -5,18 +5,18 @@ import structlog
 from bot.domain.lifecycles import Cause
 from bot.ledger import attempts, issues, works
 from bot.ledger.attempts import Claim, Ending
-from bot.ledger.database import Ledger, Topic
+from bot.ledger.database import Ledger, Topic, Transaction
 from bot.ports import CodeHost
 from bot.services.execution import Execution
 from bot.services.fence import Fence
 from bot.services.leases import Lease, LeaseLostError
-from bot.services.service import Service
+from bot.services.service import BatchService
 from bot.services.workshop import Workshop
 
 log = structlog.get_logger()
 
 
-class Worker(Service[Claim]):
+class Worker(BatchService[Claim]):
     topic = Topic.ATTEMPT
 
     def __init__(
@@ -29,20 +29,26 @@ class Worker(Service[Claim]):
         self._name = name
         self._has_started = False
 
-    async def claim(self) -> Claim | None:
+    async def claim_some(self, most: int) -> list[Claim]:
         if not self._has_started:
             # The ledger may be an old backup, whose queue holds work that is done or declined.
             async with self.ledger.transaction() as tx:
                 await issues.wake(tx, await works.queued(tx))
             self._has_started = True
+        claims: list[Claim] = []
         async with self.ledger.transaction() as tx:
-            return await attempts.claim(
-                tx,
-                self._name,
-                lambda *turn: self._shop.agent_for(*turn).name,
-                self._lease.seconds,
-                self._shop.limits,
-            )
+            while len(claims) < most and (held := await self._claim_next(tx)):
+                claims.append(held)
+        return claims
+
+    async def _claim_next(self, tx: Transaction) -> Claim | None:
+        return await attempts.claim(
+            tx,
+            self._name,
+            lambda *turn: self._shop.agent_for(*turn).name,
+            self._lease.seconds,
+            self._shop.limits,
+        )
 
     async def handle(self, held: Claim) -> None:
         fence = Fence(self.ledger, self._lease, held)

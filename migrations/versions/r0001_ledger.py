@@ -256,13 +256,48 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("work_id"),
         sa.UniqueConstraint("repository_id", "issue_number", "kind", "round", name="work_round"),
     )
-    op.create_index("work_head", "work", ["repository_id", "head"], unique=False)
     op.create_index(
-        "work_line", "work", ["repository_id", "state", "rank", "work_id"], unique=False
+        "work_head",
+        "work",
+        ["repository_id", "head"],
+        unique=False,
+        sqlite_where=sa.text("head IS NOT NULL"),
+        postgresql_where=sa.text("head IS NOT NULL"),
     )
-    op.create_index("work_pull_request", "work", ["repository_id", "pull_request"], unique=False)
+    op.create_index(
+        "work_line",
+        "work",
+        ["state", "repository_id", "rank", "work_id", "not_before"],
+        unique=False,
+        sqlite_where=sa.text("state = 'eligible'"),
+        postgresql_where=sa.text("state = 'eligible'"),
+    )
+    op.create_index(
+        "work_places",
+        "work",
+        ["repository_id"],
+        unique=False,
+        sqlite_where=sa.text("has_place AND state NOT IN ('completed', 'failed', 'cancelled')"),
+        postgresql_where=sa.text("has_place AND state NOT IN ('completed', 'failed', 'cancelled')"),
+    )
+    op.create_index(
+        "work_pull_request",
+        "work",
+        ["repository_id", "pull_request"],
+        unique=False,
+        sqlite_where=sa.text("pull_request IS NOT NULL"),
+        postgresql_where=sa.text("pull_request IS NOT NULL"),
+    )
     op.create_index("work_queue", "work", ["state", "since", "work_id"], unique=False)
     op.create_index("work_recent", "work", ["since", "work_id"], unique=False)
+    op.create_index(
+        "work_recovering",
+        "work",
+        ["repository_id", "reason", "not_before"],
+        unique=False,
+        sqlite_where=sa.text("reason = 'recovering'"),
+        postgresql_where=sa.text("reason = 'recovering'"),
+    )
     op.create_index(
         "work_repository_recent", "work", ["repository_id", "since", "work_id"], unique=False
     )
@@ -271,6 +306,14 @@ def _create_tables() -> None:
         "work",
         ["repository_id", "state", "since", "work_id"],
         unique=False,
+    )
+    op.create_index(
+        "work_running",
+        "work",
+        ["state", "repository_id"],
+        unique=False,
+        sqlite_where=sa.text("attempt_id IS NOT NULL"),
+        postgresql_where=sa.text("attempt_id IS NOT NULL"),
     )
     op.create_index("work_served", "work", ["repository_id", "served_at"], unique=False)
     op.create_index("work_untrimmed", "work", ["trimmed_at", "state", "since"], unique=False)
