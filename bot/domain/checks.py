@@ -12,7 +12,7 @@ _RUNNER_TROUBLE = re.compile(
     r"|job was not (started|acquired)|GitHub Actions has encountered an internal error",
     re.IGNORECASE,
 )
-_RED = (Outcome.FAILED, Outcome.INFRASTRUCTURE)
+RED = (Outcome.FAILED, Outcome.INFRASTRUCTURE)
 
 
 def latest_results(commit: str, history: Iterable[Check]) -> list[Check]:
@@ -71,6 +71,10 @@ def overall(results: Iterable[Check]) -> Outcome:
     return next((outcome for outcome in Outcome if outcome in outcomes), Outcome.SKIPPED)
 
 
+def has_own_run(history: Iterable[Check], effect_id: str) -> bool:
+    return any(check.is_ours and check.external_id == effect_id for check in history)
+
+
 def is_runner_trouble(annotations: Iterable[str]) -> bool:
     return any(map(_RUNNER_TROUBLE.search, annotations))
 
@@ -78,7 +82,7 @@ def is_runner_trouble(annotations: Iterable[str]) -> bool:
 def _adds_news(run: WorkflowRun, history: Sequence[Check]) -> bool:
     if run.outcome in (Outcome.PENDING, Outcome.AWAITING_APPROVAL):
         return True
-    return run.outcome in _RED and not any(check.suite == run.suite for check in history)
+    return run.outcome in RED and not any(check.suite == run.suite for check in history)
 
 
 def _meets(check: Check, need: RequiredCheck) -> bool:

@@ -133,3 +133,8 @@ class BrokenConfig:
     problem: str
     # The label still starts work, so that the card can say what is wrong.
     label: str = DEFAULT_LABEL
+
+
+def for_labels(config: Config | BrokenConfig) -> Config:
+    """Good only for telling which labels start work. No work runs on a broken file."""
+    return config if isinstance(config, Config) else Config(label=config.label)

@@ -16,7 +16,7 @@ MAX_BYTES = 64 * 1024
 MAX_VALUES = 2_000
 MAX_DEPTH = 8
 
-_LABEL_LINE = re.compile(r"""^label: +["']?([^"'#\s][^"'#\r\n]*)""", re.MULTILINE)
+_LABEL_LINE = re.compile(r"""^label: +["']?([^"'#\s\0][^"'#\r\n\0]*)""", re.MULTILINE)
 # Slips that YAML's own message does not name.
 _SLIPS = (
     (

@@ -6,6 +6,8 @@ from typing import Literal
 from bot.domain.lifecycles import EffectState
 
 CHECK_NAME = "Jobcard"
+# The one slot whose effects are made again and again.
+CARD_SLOT = "card"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from bot.domain.secrets import redact
 
 _JOINER = "\u2060"
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_SUSPECT = re.compile(r"[^\t\n\x20-\x7e]")
+NOT_PLAIN_ASCII = re.compile(r"[^\t\n\x20-\x7e]")
 _MARKUP = re.compile(r"[\\`*_\[\]<>&#|~$=]|^-(?! )")
 # What GitHub acts on even in a commit message, where code spans protect nothing.
 _TRIGGER = re.compile(
@@ -24,7 +24,7 @@ def visible(text: str) -> str:
         is_hidden = unicodedata.category(match[0]) in ("Cc", "Cf", "Cs", "Zl", "Zp")
         return match[0].encode("unicode_escape").decode() if is_hidden else match[0]
 
-    return _SUSPECT.sub(spell, text.replace("\r\n", "\n"))
+    return NOT_PLAIN_ASCII.sub(spell, text.replace("\r\n", "\n"))
 
 
 def clean_log(text: str, limit: int) -> str:
@@ -54,6 +54,11 @@ def span(text: str, limit: int = 200) -> str:
     line = _without_markers(one_line(text, limit)) or " "
     ticks = "`" * (_longest_ticks(line) + 1)
     return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
+
+
+def cell(markdown: str) -> str:
+    """Keeps one line inside a table's cell. A backslash before a bar could undo its escape."""
+    return markdown.replace("\\|", f"\\{_JOINER}|").replace("|", "\\|")
 
 
 def prose(text: str) -> str:

@@ -7,6 +7,8 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
+from bot.domain.foreign_text import NOT_PLAIN_ASCII
+
 # Blocks only: the inline rules take seconds on text that is made to be slow.
 _MARKDOWN = MarkdownIt("commonmark").disable("inline")
 # A browser also takes <?...>, <!...> and CDATA for comments.
@@ -21,14 +23,13 @@ _IN_TEXT = re.compile(
 _BLANK = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u3164\ufe00-\ufe0f\uffa0\U000e0000-\U000e0fff]"
 )
-_NOT_ASCII = re.compile(r"[^\t\n\x20-\x7e]")
 
 
 def without_invisible(text: str) -> str:
     def keep(match: re.Match[str]) -> str:
         return "" if unicodedata.category(match[0]) in ("Cc", "Cf", "Cs", "Co") else match[0]
 
-    return _NOT_ASCII.sub(keep, _BLANK.sub("", text))
+    return NOT_PLAIN_ASCII.sub(keep, _BLANK.sub("", text))
 
 
 # One look at an issue decides several times over.

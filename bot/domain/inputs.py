@@ -112,6 +112,10 @@ class Manifest:
         return self.default_commit is not None
 
     @property
+    def carries_after_merging(self) -> bool:
+        return bool(self.merges and self.carries)
+
+    @property
     def change_stage(self) -> Stage | None:
         """The one that makes the fix, and any later change to the pull request."""
         return next((stage for stage in self.stages if stage.does == "change"), None)

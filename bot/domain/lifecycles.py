@@ -20,6 +20,16 @@ class WorkState(StrEnum):
     def is_terminal(self) -> bool:
         return self in (WorkState.COMPLETED, WorkState.FAILED, WorkState.CANCELLED)
 
+    @property
+    def is_under_way(self) -> bool:
+        """It moves on by itself, with no word from a person or from CI."""
+        return self in (WorkState.ACCEPTED, WorkState.ELIGIBLE, WorkState.OWNED)
+
+    @property
+    def is_idle(self) -> bool:
+        """Nothing is running and nothing is in doubt, so a new ask can be taken up."""
+        return self in (WorkState.WAITING, WorkState.BLOCKED)
+
 
 class Reason(StrEnum):
     """Why work is where it is. The reason fixes the state, so the two cannot disagree."""

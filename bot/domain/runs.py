@@ -1,7 +1,7 @@
 """One program's run in a sandbox: its limits and how it ended."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 Ending = Literal[
@@ -10,6 +10,8 @@ Ending = Literal[
 
 # As an entry in a list of hosts: any host with a public address.
 ANY_PUBLIC_HOST = "*"
+# How much of a program's output is stored with an attempt or a verdict.
+OUTPUT_CHARACTERS = 16_000
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,10 @@ class RunLimits:
     processes: int = 1_024
     # Written to the checkout and the home directory.
     disk_bytes: int = 10 * 1024**3
+
+    def left_after(self, run: "Run") -> "RunLimits":
+        """For commands that share one time limit."""
+        return replace(self, seconds=max(self.seconds - run.seconds, 0.1))
 
 
 @dataclass(frozen=True)

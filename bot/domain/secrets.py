@@ -18,6 +18,8 @@ _FORMATS = {
     "package registry token": r"\bnpm_[A-Za-z0-9]{36}\b|\bpypi-AgE[\w-]{50,}",
 }
 _PATTERNS = {name: re.compile(pattern, re.ASCII) for name, pattern in _FORMATS.items()}
+# Most text holds none, which one search shows. It is several times faster without the \b.
+_SUSPECT = re.compile("|".join(_FORMATS.values()).replace(r"\b", ""), re.ASCII)
 
 
 def find_secret(text: str) -> str | None:
@@ -26,6 +28,8 @@ def find_secret(text: str) -> str | None:
 
 
 def redact(text: str) -> str:
+    if not _SUSPECT.search(text):
+        return text
     for name, pattern in _PATTERNS.items():
         text = pattern.sub(f"[{name} removed]", text)
     return text

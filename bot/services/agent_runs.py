@@ -10,7 +10,7 @@ from bot.domain.evidence import judge_run
 from bot.domain.foreign_text import clean_log
 from bot.domain.lifecycles import Cause, Verdict
 from bot.domain.policy.attempts import rejected
-from bot.domain.runs import AgentRun, Report
+from bot.domain.runs import OUTPUT_CHARACTERS, AgentRun, Report
 from bot.domain.wording.briefing import Situation, briefing
 from bot.ledger import artifacts
 from bot.ledger.attempts import Ending
@@ -18,7 +18,6 @@ from bot.ports import Assignment, CodeHost, ContextCheckout, Workspace
 from bot.services.fence import Fence
 from bot.services.meter import LedgerMeter
 from bot.services.transcribing import keep_transcript, live_transcript
-from bot.services.verifier import OUTPUT_CHARACTERS
 from bot.services.workshop import Workshop
 
 log = structlog.get_logger()

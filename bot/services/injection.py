@@ -15,12 +15,11 @@ from bot.domain.audit.maps import Facts, timeline
 from bot.domain.audit.report import Trial
 from bot.domain.config import Config
 from bot.domain.dossier import Dossier
-from bot.domain.effects import Effect, PostComment, Receipt, Request
+from bot.domain.effects import CARD_SLOT, Effect, PostComment, Receipt, Request
 from bot.domain.inputs import Manifest, Task
 from bot.domain.invariants import violations
 from bot.domain.lifecycles import AttemptState, Cause, EffectState, Reason
 from bot.domain.policy.plan import Plan
-from bot.domain.policy.scene import CARD_SLOT
 from bot.domain.records import Attempt, Work
 from bot.domain.rules import Rules
 from bot.ledger import attempts, dossiers, issues, outbox, snapshots

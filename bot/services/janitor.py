@@ -1,20 +1,15 @@
 """Applies retention, in steps so small that nothing else waits long for the ledger."""
 
 import asyncio
-from contextlib import suppress
-
-import structlog
 
 from bot.ledger import retention
-from bot.ledger.database import Ledger, LedgerUnavailableError
-
-log = structlog.get_logger()
+from bot.ledger.database import Ledger
+from bot.services.chores import keep_doing
 
 _DAY_SECONDS = 86_400
 # Twice as long as GitHub offers to redeliver one.
 _DELIVERY_SECONDS = 14 * _DAY_SECONDS
 _DELIVERIES_AT_ONCE = 1_000
-_BETWEEN_STEPS_SECONDS = 0.1
 _BETWEEN_ROUNDS_SECONDS = 3_600
 
 
@@ -34,13 +29,4 @@ class Janitor:
             return await retention.trim_one_work(tx, tx.now - self._retention_seconds)
 
     async def run(self, stop: asyncio.Event) -> None:
-        while not stop.is_set():
-            wait: float = _BETWEEN_ROUNDS_SECONDS
-            try:
-                if await self.step():
-                    wait = _BETWEEN_STEPS_SECONDS
-            except Exception as error:
-                is_bug = not isinstance(error, LedgerUnavailableError)
-                log.warning("retention failed", error=str(error), exc_info=is_bug)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(stop.wait(), wait)
+        await keep_doing("retention", self.step, _BETWEEN_ROUNDS_SECONDS, stop)

@@ -1,12 +1,12 @@
 """Frees the locks of a process that stopped in the middle of a statement."""
 
 import asyncio
-from contextlib import suppress
 
 import structlog
 
 from bot.ledger import stalls
-from bot.ledger.database import Ledger, LedgerUnavailableError
+from bot.ledger.database import Ledger
+from bot.services.chores import keep_doing
 
 log = structlog.get_logger()
 
@@ -16,10 +16,11 @@ _BETWEEN_CHECKS_SECONDS = 5
 
 async def break_locks(ledger: Ledger, stop: asyncio.Event) -> None:
     """A loop of its own, on a reader's connection: any service may be waiting for such a lock."""
-    while not stop.is_set():
-        with suppress(LedgerUnavailableError):
-            async with ledger.reading() as tx:
-                if ended := await stalls.end_sessions(tx, _STALLED_SECONDS):
-                    log.warning("ended the sessions of a stalled process", sessions=ended)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(stop.wait(), _BETWEEN_CHECKS_SECONDS)
+
+    async def step() -> bool:
+        async with ledger.reading() as tx:
+            if ended := await stalls.end_sessions(tx, _STALLED_SECONDS):
+                log.warning("ended the sessions of a stalled process", sessions=ended)
+        return False
+
+    await keep_doing("the check for stalled processes", step, _BETWEEN_CHECKS_SECONDS, stop)

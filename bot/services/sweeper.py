@@ -3,7 +3,7 @@
 import structlog
 
 from bot.domain import kinds
-from bot.domain.config import BrokenConfig, Config
+from bot.domain.config import BrokenConfig, Config, for_labels
 from bot.domain.hints import Hint, IssueHint, PullRequestHint
 from bot.domain.identities import BRANCH_PREFIX, issue_of_branch
 from bot.domain.observations import Issue
@@ -116,8 +116,7 @@ class Sweeper(Service[Sweep]):
         config = await _config(view) if changed or is_welcome_owed or not mark else Config()
         if self._welcome and is_welcome_owed:
             await self._welcome.offer(installed, config)
-        if isinstance(config, BrokenConfig):
-            config = Config(label=config.label)
+        config = for_labels(config)
         numbers = {each.number for each in changed if _may_be_work(each, config, since)}
         if installed.repository_id not in self._swept:
             # A ledger that was lost or restored may have left cards whose label has since gone.

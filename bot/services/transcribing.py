@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 from bot.domain.foreign_text import clean_log
 from bot.ledger import transcripts
 from bot.ledger.database import Transaction
 from bot.services.fence import Fence
+from bot.services.waiting import wait_at_most
 
 _LIVE_CHARACTERS = 256 * 1024
 _LIVE_SECONDS = 2
@@ -41,8 +42,7 @@ async def live_transcript(fence: Fence) -> AsyncIterator[Callable[[str], None]]:
             has_grown.clear()
             # Twice what is kept, so that a secret which the cut goes through is not kept in part.
             await keep_transcript(fence, latest[-2 * _LIVE_CHARACTERS :], _LIVE_CHARACTERS)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(is_over.wait(), _LIVE_SECONDS)
+            await wait_at_most(is_over, _LIVE_SECONDS)
 
     writer = asyncio.create_task(keep_up())
     try:

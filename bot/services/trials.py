@@ -12,11 +12,10 @@ from bot.domain.foreign_text import clean_log, one_line
 from bot.domain.lifecycles import Verdict
 from bot.domain.proof import junit
 from bot.domain.proof.trials import Step, Trial
-from bot.domain.runs import RunLimits, Setup
+from bot.domain.runs import OUTPUT_CHARACTERS, RunLimits, Setup
 from bot.ports import Job, Remote, SetupFailedError, Workspace
 from bot.services.workshop import Workshop
 
-_OUTPUT_CHARACTERS = 16_000
 _COLLECTING_SECONDS = 120
 MAX_ARGUMENTS = 1_000
 
@@ -79,7 +78,7 @@ class Trials:
             self.refused_hosts += run.refused_hosts
             self.enforcement = run.enforcement
             verdict, ending = judge_run(run)
-            output = clean_log(f"$ {command}\n{run.output}", _OUTPUT_CHARACTERS)
+            output = clean_log(f"$ {command}\n{run.output}", OUTPUT_CHARACTERS)
             step = Step(command, verdict, output)
             if verdict is Verdict.INDETERMINATE:
                 return Trial((*steps, step), f"{one_line(command, 150)} {ending} on {place}")
@@ -89,7 +88,7 @@ class Trials:
                 steps.append(replace(step, cases=await _collect(workspace, folder, limits)))
             except junit.UnusableReportError as error:
                 steps.append(replace(step, report_problem=f"the JUnit report {error}"))
-            limits = replace(limits, seconds=max(limits.seconds - run.seconds, 0.1))
+            limits = limits.left_after(run)
         return Trial(tuple(steps))
 
 

@@ -11,14 +11,13 @@ from bot.domain.inputs import Manifest
 from bot.domain.lifecycles import Verdict
 from bot.domain.proof.findings import Findings, Outcome
 from bot.domain.records import Attempt, Verification
-from bot.domain.runs import Run, Setup
+from bot.domain.runs import OUTPUT_CHARACTERS, Run, Setup
 from bot.domain.wording import proof as wording
 from bot.ports import Job, Remote, SetupFailedError, Workspace
 from bot.services.prover import Prover
 from bot.services.trials import Trials
 from bot.services.workshop import Workshop
 
-OUTPUT_CHARACTERS = 16_000
 _LISTED_OBJECTIONS = 50
 
 
@@ -145,7 +144,7 @@ class Verifier:
             result = result_of(command, run, result.output)
             if result.verdict is not Verdict.PASS:
                 return result
-            limits = replace(limits, seconds=max(limits.seconds - run.seconds, 0.1))
+            limits = limits.left_after(run)
         return replace(result, summary="every command passed")
 
     def _record(

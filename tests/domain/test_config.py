@@ -1,6 +1,6 @@
 import pytest
 
-from bot.domain.config import BrokenConfig, Config
+from bot.domain.config import BrokenConfig, Config, for_labels
 from bot.domain.config_reading import parse_config
 
 CLEAN = "label: fix me\nverify:\n  - make test\nchecks: {required: [test]}\n"
@@ -76,6 +76,8 @@ def test_a_mistake_is_named_and_never_falls_back_to_the_defaults(source, problem
     assert problem in config.problem
 
 
-def test_a_file_with_a_mistake_still_answers_to_its_label():
-    assert parse_config(b"label: agent\nverfy: x").label == "agent"
-    assert parse_config(b"label: agent\nverify: [unclosed").label == "agent"
+@pytest.mark.parametrize("rest", [b"\nverfy: x", b"\nverify: [unclosed", b"\0"])
+def test_a_file_with_a_mistake_still_answers_to_its_label(rest):
+    config = for_labels(parse_config(b"label: agent" + rest))
+
+    assert (config.kind_of("agent"), config.kind_of("jobcard")) == ("fix", None)

@@ -6,7 +6,7 @@ from bot.domain.budget import Amount
 from bot.domain.checks import judge_checks, overall
 from bot.domain.commands import Command, names_commit, parse_command
 from bot.domain.lifecycles import Reason
-from bot.domain.markers import Checkpoint, checkpoint_of, marked
+from bot.domain.markers import Checkpoint, checkpoint_of, lists_commit, marked
 from bot.domain.observations import Check, Outcome, RequiredCheck
 from bot.domain.records import Work
 from bot.domain.wording import cards
@@ -27,6 +27,16 @@ def test_derived_names_never_change():
     )
     assert checkpoint_of(card) == checkpoint
     assert checkpoint_of(f"> {card}") is None
+
+
+def test_only_a_cards_marker_says_which_commits_are_its_own():
+    checkpoint = Checkpoint(1, "event-3", Reason.APPROVAL)
+    card = marked("0" * 32, "- Run 1 `ccccccc`, accepted", checkpoint, ["a" * 40, "b" * 40])
+
+    assert " reason=approval accepted=aaaaaaa,bbbbbbb text=" in card
+    assert checkpoint_of(card) == checkpoint
+    typed = ("A" * 7, "b" * 40, "c" * 7, "aaa", "")
+    assert [lists_commit(card, each) for each in typed] == [True, True, False, False, False]
 
 
 @pytest.mark.parametrize("reason", Reason)

@@ -207,8 +207,12 @@ async def test_of_two_backports_one_answers_each_command(world):
 
     for command in ("approve 0000000", "status", "status 1.x"):
         await world.say(f"/jobcard {command}")
-    for target in ("1.x", "2.x"):
-        await world.say(command_on(await card_for(world, target)))
+    approvals = [command_on(await card_for(world, target)) for target in ("1.x", "2.x")]
+    for card in await world.cards():
+        marker = card["body"].partition("\n")[0]
+        await world.maintainer.edit_comment(card["id"], f"{marker}\nTidied away.")
+    for approval in approvals:
+        await world.say(approval)
 
     wrong, last, named = await world.replies()
     assert "Nothing was approved" in wrong
@@ -216,8 +220,30 @@ async def test_of_two_backports_one_answers_each_command(world):
     assert "Backport to `1.x`" in named
 
     await world.say("/jobcard fix Add to the notes")
-    await world.say("/jobcard stop 1.x")
+    for command in ("stop 1.y", "resolve 1.y", "retry 1.y", "stop 1.x"):
+        await world.say(f"/jobcard {command}")
 
+    mistyped = (await world.replies())[3:]
+    assert len(mistyped) == 3
+    assert all("`1.y` names no work here" in each and "`1.x`, `2.x`" in each for each in mistyped)
     assert len(world.tasks) == 1
     assert "Stopped" in await card_for(world, "1.x")
     assert "Waiting for approval" in await card_for(world, "2.x")
+
+
+async def test_a_target_past_the_limit_is_refused_once_and_takes_no_command(world, monkeypatch):
+    monkeypatch.setattr("bot.domain.policy.other_work.MAX_KINDS", 1)
+    await start(world, "1.x")
+    await world.say("/jobcard backport 1.x")
+
+    await world.say("/jobcard backport 2.x")
+    await world.maintainer.label(world.number, "jobcard:backport:3.x")
+    await world.settle()
+    await world.lose_the_ledger()
+    await world.say("/jobcard status")
+
+    by_command, by_label, status = await world.replies()
+    assert "Nothing was done about `2.x`: one issue or pull request takes at most" in by_command
+    assert "Nothing was done about `jobcard:backport:3.x`" in by_label
+    assert "Backport to `1.x`" in status
+    assert [work.kind for work in await world.all_work()] == ["backport:1.x"]

@@ -48,6 +48,24 @@ async def test_a_fix_that_is_replayed_must_still_make_the_inherited_test_pass(wo
     assert await world.causes() == ["reproduced", "accepted", "accepted"]
 
 
+async def test_a_retry_on_the_branch_must_still_make_the_inherited_test_pass(world):
+    # `verify` does not run the test, so only the proof can notice that the fix is undone.
+    config = (
+        "verify: true\nchecks: {required: [test]}\nbudget: {attempts: 1}\n"
+        """proof: {command: 'for each; do sh -e "$each"; done'}\n"""
+        "pipelines: {jobcard: [reproduce, fix]}"
+    )
+    fix = if_told("# Earlier work", "echo 40 > answer.txt", FIXES)
+    await world.start(config, agent(fix=fix), OLD_TEST)
+    await world.label_issue()
+    await world.report("failure")
+
+    await world.say("/jobcard retry")
+
+    assert "a proof of the fix is required" in await world.card()
+    assert await world.read("answer.txt") == "42\n"
+
+
 async def test_could_not_reproduce_says_what_was_tried_and_a_retry_goes_on_from_there(world):
     passes = f"echo true > {NEW_TEST}; echo I tried it on a Monday."
     cheats = f"echo 40 > answer.txt; {REPRODUCES}"

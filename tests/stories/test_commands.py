@@ -181,3 +181,22 @@ async def test_a_command_on_a_locked_issue_is_answered_once_it_is_unlocked(world
     await world.settle()
 
     assert len(await world.replies()) == 1
+
+
+async def test_a_stop_that_names_other_work_leaves_the_fix_alone(world):
+    await world.start()
+    await world.label_issue()
+
+    await world.say("/jobcard stop triage")
+    await world.say("/jobcard stop 1.x", on=2)
+
+    for thread in (1, 2):
+        (reply,) = await world.replies(thread)
+        assert "names no work here. Give one of these names, or none: `fix`." in reply
+    assert await world.standing() == ("waiting", "checks")
+
+    await world.say("/jobcard retry please")
+    await world.say("/jobcard stop fix\nIt is not needed.")
+
+    assert len(world.tasks) == 2
+    assert await world.standing() == ("cancelled", "stopped")

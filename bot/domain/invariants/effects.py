@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from bot.domain.dossier import Dossier
 from bot.domain.effects import (
+    CARD_SLOT,
     CHECK_NAME,
     DeleteBranch,
     Effect,
@@ -16,7 +17,6 @@ from bot.domain.effects import (
 )
 from bot.domain.invariants.work import ENDED
 from bot.domain.lifecycles import EffectState, Reason
-from bot.domain.policy.scene import CARD_SLOT
 from bot.domain.records import Event
 from bot.domain.sending import NOT_FOUND
 

@@ -1,21 +1,18 @@
 """What people did since the last look, applied once each and in order."""
 
+from bot.domain import kinds
 from bot.domain.commands import Command, names_commit
-from bot.domain.effects import Effect, PostComment, React
+from bot.domain.effects import React
 from bot.domain.lifecycles import Reason, WorkState
-from bot.domain.markers import marked
 from bot.domain.observations import Act
-from bot.domain.policy import card
 from bot.domain.policy.obeying import obey
+from bot.domain.policy.other_work import MAX_KINDS, is_past_the_limit
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.rounds import end_with_pull_request, start_round
-from bot.domain.policy.routing import is_addressed_here
+from bot.domain.policy.routing import is_addressed_here, names_to_choose_from
 from bot.domain.policy.scene import Scene, command_of
 from bot.domain.policy.triage import triage_new_issue
 from bot.domain.wording import replies
-
-# Anyone can comment, and each reply spends the installation's quota.
-MAX_REPLIES_TO_OUTSIDERS = 5
 
 
 def apply_acts(plan: Plan, scene: Scene) -> list[tuple[Act, str | None]]:
@@ -31,7 +28,9 @@ def apply_acts(plan: Plan, scene: Scene) -> list[tuple[Act, str | None]]:
             is_open = act.kind == "reopened" and not was_closed
         if plan.is_handled(act.key):
             continue
-        if command := command_of(act):
+        if scene.kind == kinds.FIX and is_past_the_limit(scene, act):
+            to_answer.append((act, _refuse_more_work(plan, act)))
+        elif command := command_of(act):
             to_answer += _on_command(plan, scene, act, command, is_open)
         elif act.kind == "commented" and is_open and _answers_the_agent(plan, scene, act):
             plan.ask_again(act.key, act.actor)
@@ -49,6 +48,12 @@ def apply_acts(plan: Plan, scene: Scene) -> list[tuple[Act, str | None]]:
         )
         plan.mark_handled(order.key, order.actor, "refused" if refusal else "obeyed")
     return to_answer
+
+
+def _refuse_more_work(plan: Plan, act: Act) -> str:
+    plan.mark_handled(act.key, act.actor, "refused")
+    command = command_of(act)
+    return replies.too_much_work(command.argument if command else act.text, MAX_KINDS)
 
 
 def _on_label(plan: Plan, scene: Scene, act: Act, is_open: bool, later: list[Act]) -> None:
@@ -124,6 +129,8 @@ def _carry_out(plan: Plan, scene: Scene, act: Act, command: Command, is_open: bo
         return None if names_commit(command.argument, head) else replies.nothing_confirmed(head)
     if not scene.is_by_writer(act):
         return replies.NEEDS_WRITE_ACCESS
+    if names := names_to_choose_from(scene, act, command):
+        return replies.no_such_work(command.argument, names)
     return obey(plan, scene, command, act.key, act.actor, is_open)
 
 
@@ -141,22 +148,3 @@ def _answers_the_agent(plan: Plan, scene: Scene, act: Act) -> bool:
     return (
         is_from_reporter and plan.work.reason is Reason.NEEDS_INFORMATION
     ) or scene.is_by_writer(act)
-
-
-def _is_a_reply(effect: Effect) -> bool:
-    """Not the card, nor a question to the reporter."""
-    return effect.kind == "comment" and effect.slot.startswith("comment-")
-
-
-def answer_commands(plan: Plan, scene: Scene, to_answer: list[tuple[Act, str | None]]) -> None:
-    """Runs once the work has moved, so that a status is the present one."""
-    for act, text in to_answer:
-        sent = sum(_is_a_reply(each) for each in plan.effects.values())
-        if sent >= MAX_REPLIES_TO_OUTSIDERS and not scene.is_by_writer(act):
-            continue
-        if text is None:
-            text = (
-                card.status_line(plan) if plan.latest else replies.no_work(scene.label_to_suggest)
-            )
-        body = marked(scene.comment_effect_id(act.key), text)
-        plan.want(PostComment(act.thread, body), act.key, owner=scene.thread_owner)

@@ -62,7 +62,7 @@ def _has_change_to_deliver(plan: Plan) -> bool:
     manifest, work = plan.manifest, plan.work
     if manifest is None:
         return work.reason is Reason.ASKED
-    if manifest.merges and manifest.carries:
+    if manifest.carries_after_merging:
         return True
     is_asked_for = manifest.purpose in (Purpose.TASK, Purpose.REVIEW, Purpose.BACKPORT)
     return is_asked_for and not plan.is_published and work.state is not WorkState.BLOCKED

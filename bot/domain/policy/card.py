@@ -1,20 +1,18 @@
 """Keeps one comment on the issue saying where the work stands."""
 
 from bot.domain.budget import Amount
-from bot.domain.effects import EditComment, Effect, PostComment, Receipt, Request
-from bot.domain.evidence import evidence_for
+from bot.domain.effects import CARD_SLOT, EditComment, Effect, PostComment, Receipt, Request
 from bot.domain.kinds import TRIAGE
-from bot.domain.lifecycles import EffectState, WorkState
+from bot.domain.lifecycles import Cause, EffectState, WorkState
 from bot.domain.markers import Checkpoint, checkpoint_of, marked, marker_of
 from bot.domain.observations import Act
 from bot.domain.policy.attempts import allowed_attempts, attempts_used
+from bot.domain.policy.other_work import is_triaged_unasked, kinds_asked
 from bot.domain.policy.plan import Plan
-from bot.domain.policy.routing import has_card, is_triaged_unasked, kinds_asked
-from bot.domain.policy.scene import CARD_SLOT, Scene
+from bot.domain.policy.scene import Scene
 from bot.domain.wording import cards
 
-# States that often last a moment. Their edit waits, and the next state usually replaces it.
-_FLEETING = (WorkState.ACCEPTED, WorkState.ELIGIBLE, WorkState.OWNED)
+# Work that is under way soon moves on, and the next state's edit then replaces this one.
 _FLEETING_DELAY_SECONDS = 2
 
 
@@ -24,6 +22,12 @@ def status_line(plan: Plan) -> str:
 
 def _checkpoint(plan: Plan) -> Checkpoint:
     return Checkpoint(plan.work.round, plan.work.ask, plan.work.reason)
+
+
+def _body(plan: Plan, scene: Scene) -> str:
+    accepted = [a.artifact_version or "" for a in plan.attempts if a.cause is Cause.ACCEPTED]
+    text = cards.card(facts(plan))
+    return marked(scene.comment_effect_id(CARD_SLOT), text, _checkpoint(plan), accepted)
 
 
 def is_behind(plan: Plan, scene: Scene) -> bool:
@@ -37,7 +41,7 @@ def is_behind(plan: Plan, scene: Scene) -> bool:
 def keep_card(plan: Plan, scene: Scene, is_asked_for: bool) -> None:
     """`is_asked_for`: a person asked just now, which alone brings back a card that was deleted."""
     work, owner = plan.work, scene.thread_owner
-    body = marked(scene.comment_effect_id(CARD_SLOT), cards.card(facts(plan)), _checkpoint(plan))
+    body = _body(plan, scene)
     shown = scene.own_comment(CARD_SLOT)
     if found := shown or _card_without_marker(scene):
         _record_as_posted(plan, found, owner)
@@ -62,7 +66,7 @@ def keep_card(plan: Plan, scene: Scene, is_asked_for: bool) -> None:
     if showing == marker_of(body) and not (editing and editing.is_in_flight):
         plan.withdraw(editing)
         return
-    delay = _FLEETING_DELAY_SECONDS if work.state in _FLEETING else 0
+    delay = _FLEETING_DELAY_SECONDS if work.state.is_under_way else 0
     again = not _was_refused(editing, request)
     plan.want(request, CARD_SLOT, owner=owner, again=again, delay_seconds=delay)
 
@@ -73,9 +77,9 @@ def _card_without_marker(scene: Scene) -> Act | None:
     found = next((act for act in ours if marker_of(act.text) is None), None)
     if found is None:
         return None
-    others = {*kinds_asked(scene), *[TRIAGE] * is_triaged_unasked(scene)} - {scene.kind}
+    others = {*kinds_asked(scene, scene.acts), *[TRIAGE] * is_triaged_unasked(scene)} - {scene.kind}
     # While other work lacks its card, this may be that one.
-    return found if all(has_card(scene, kind, scene.timeline) for kind in others) else None
+    return found if all(scene.has_card(kind, scene.timeline) for kind in others) else None
 
 
 def _record_as_posted(plan: Plan, card: Act, owner: str) -> None:
@@ -110,7 +114,6 @@ def _showing(plan: Plan, observed: str, *writes: Effect | None) -> str | None:
 def facts(plan: Plan) -> cards.Facts:
     manifest, attempt = plan.manifest, plan.attempt
     commit = attempt.artifact_version if attempt else None
-    verifications = plan.snapshot.verifications
     return cards.Facts(
         work=plan.work,
         issue=f"{plan.snapshot.installed.full_name}#{plan.number}",
@@ -118,7 +121,7 @@ def facts(plan: Plan) -> cards.Facts:
         attempts=plan.attempts,
         attempts_used=attempts_used(plan.work, plan.attempts),
         attempts_allowed=allowed_attempts(manifest, plan.rules) if manifest else 0,
-        evidence=evidence_for(commit, manifest, verifications) if commit and manifest else None,
+        evidence=plan.evidence_for(commit) if commit and manifest else None,
         preview=plan.snapshot.preview,
         is_paused=plan.snapshot.is_paused,
         queue_place=plan.snapshot.crowd.place,

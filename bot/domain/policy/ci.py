@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.domain.checks import overall
+from bot.domain.checks import RED, overall
 from bot.domain.effects import Rerun
 from bot.domain.inputs import Purpose
 from bot.domain.lifecycles import EffectState, Reason
@@ -37,9 +37,7 @@ def log_verdict(plan: Plan, commit: str, verdict: Outcome) -> None:
 def mend(plan: Plan, scene: Scene, commit: str, results: Sequence[Check]) -> None:
     verdict = overall(results)
     if _is_running_again(plan, scene, commit, results):
-        plan.move(
-            Reason.CHECKS_RERUNNING, names_with(results, Outcome.FAILED, Outcome.INFRASTRUCTURE)
-        )
+        plan.move(Reason.CHECKS_RERUNNING, names_with(results, *RED))
     elif verdict is Outcome.FAILED:
         _repair(plan, scene, commit, results)
     elif not (
@@ -54,7 +52,7 @@ def mend(plan: Plan, scene: Scene, commit: str, results: Sequence[Check]) -> Non
 def _is_running_again(plan: Plan, scene: Scene, commit: str, results: Sequence[Check]) -> bool:
     """What a person cancelled is left so."""
     assert plan.manifest
-    red = {c.suite for c in results if c.outcome in (Outcome.FAILED, Outcome.INFRASTRUCTURE)}
+    red = {c.suite for c in results if c.outcome in RED}
     runs = [run for run in workflow_runs(scene, plan.manifest, commit) if run.suite in red]
     waits = [_awaits(plan, run, plan.manifest.config.checks.reruns) for run in runs]
     # The list of runs can trail their jobs.
@@ -70,7 +68,7 @@ def _awaits(plan: Plan, run: WorkflowRun, reruns: int) -> bool:
         return True  # GitHub runs no job again, and keeps its log back, until the rest have ended.
     if run.outcome is Outcome.PASSED:
         return plan.is_within_lag(run.updated_at)
-    if run.attempt > reruns or run.outcome not in (Outcome.FAILED, Outcome.INFRASTRUCTURE):
+    if run.attempt > reruns or run.outcome not in RED:
         return False
     effect = plan.want(Rerun(run.run_id, run.attempt), f"{run.run_id}-{run.attempt}")
     if effect.state is EffectState.COMMITTED:

@@ -1,6 +1,7 @@
 """The check on a pull request that changes the configuration."""
 
 from bot.domain import identities
+from bot.domain.checks import has_own_run
 from bot.domain.config import CONFIG_PATH, BrokenConfig
 from bot.domain.effects import PostCheck
 from bot.domain.foreign_text import block, head, visible
@@ -23,7 +24,7 @@ def check_configuration(plan: Plan, seen: Observation) -> None:
     commit = pull_request.head
     owner = identities.work_id(plan.rules.host, key.repository_id, key.number, key.kind, 1)
     ours = identities.effect_id(owner, "check_run", commit)
-    if any(check.is_ours and check.external_id == ours for check in seen.checks(commit)):
+    if has_own_run(seen.checks(commit), ours):
         return
     request = PostCheck(commit, "success", "Jobcard can use it", f"`{CONFIG_PATH}` is valid.", NAME)
     if isinstance(config := seen.config(commit), BrokenConfig):

@@ -6,9 +6,6 @@ from bot.domain.lifecycles import EffectState, Reason
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.scene import Scene
 
-# Marks, with a reason and the work's id, that a maintainer wants it done all the same.
-GO_AHEAD = "go-ahead-"
-
 
 def may_go_ahead(plan: Plan, scene: Scene) -> bool:
     if plan.work.pull_request:
@@ -23,8 +20,17 @@ def may_go_ahead(plan: Plan, scene: Scene) -> bool:
     return is_wanted and _has_place(plan, scene)
 
 
+def overrule(plan: Plan) -> None:
+    """A maintainer wants it done, despite the reason that it waits for."""
+    plan.decision.handled[_overruling(plan, plan.work.reason)] = "obeyed"
+
+
 def _is_overruled(plan: Plan, reason: Reason) -> bool:
-    return plan.is_handled(f"{GO_AHEAD}{reason}-{plan.work.work_id}")
+    return plan.is_handled(_overruling(plan, reason))
+
+
+def _overruling(plan: Plan, reason: Reason) -> str:
+    return f"go-ahead-{reason}-{plan.work.work_id}"
 
 
 def _is_merged(plan: Plan, scene: Scene) -> bool:

@@ -1,19 +1,21 @@
 """From what the ledger and GitHub say about an issue, to what should be written."""
 
 from bot.domain import kinds
-from bot.domain.effects import Effect
 from bot.domain.lifecycles import EffectState, Reason
 from bot.domain.observations import Observation
 from bot.domain.policy import card
-from bot.domain.policy.acts import answer_commands, apply_acts
+from bot.domain.policy.acts import apply_acts
+from bot.domain.policy.answering import answer_commands, is_owed, keep_answering
+from bot.domain.policy.branch_deletion import keep_deleting
 from bot.domain.policy.config_check import check_configuration
 from bot.domain.policy.duplicates import close_duplicates, delete_duplicates
+from bot.domain.policy.other_work import open_other_kinds
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.progress import advance
-from bot.domain.policy.rounds import keep_deleting, recall_forgotten_round
-from bot.domain.policy.routing import open_other_kinds
-from bot.domain.policy.scene import CARD_SLOT, Scene
-from bot.domain.policy.triage import apply_labels, call_the_reporter
+from bot.domain.policy.recall import recall_forgotten_round
+from bot.domain.policy.reporter import call_the_reporter
+from bot.domain.policy.scene import Scene
+from bot.domain.policy.triage import apply_labels
 from bot.domain.records import Decision, Snapshot
 from bot.domain.rules import Rules
 
@@ -23,7 +25,6 @@ _SLOWEST_SWEEPS = 10
 _ROUTINE_LOOKS_PER_SWEEP = 20
 _TRAILING_SECONDS = 2
 _HIDDEN_SECONDS = 300
-_ANSWERS = ("comment", "reaction", "review_reply")
 _OWED_SECONDS = 7 * 24 * 3600
 
 
@@ -53,7 +54,7 @@ def decide(snapshot: Snapshot, seen: Observation, rules: Rules) -> Decision:
             apply_labels(plan, scene)
             call_the_reporter(plan, scene)
         delete_duplicates(plan, scene)
-        _keep_answering(plan, scene)
+        keep_answering(plan, scene)
     keep_deleting(plan, scene)
     if scene.timeline_trails and plan.is_within_lag(scene.issue.updated_at):
         plan.look_again(plan.now + _TRAILING_SECONDS)
@@ -101,21 +102,9 @@ def _keep_silent(plan: Plan, scene: Scene) -> None:
     # An issue that is closed and locked tends to stay so, as when it became a discussion.
     may_be_heard = scene.issue.is_open or not scene.issue.is_locked
     if plan.latest and may_be_heard and plan.now < plan.work.since + _OWED_SECONDS:
-        is_answer_owed = any(_is_owed(effect, scene) for effect in plan.effects.values())
+        is_answer_owed = any(is_owed(effect, scene) for effect in plan.effects.values())
         if is_answer_owed or card.is_behind(plan, scene):
             _plan_routine_look(plan)
-
-
-def _is_owed(effect: Effect, scene: Scene) -> bool:
-    is_answer = effect.kind in _ANSWERS and effect.slot != CARD_SLOT
-    return is_answer and effect.is_retryable and not scene.own_comment(effect.slot, effect.kind)
-
-
-def _keep_answering(plan: Plan, scene: Scene) -> None:
-    """A command is handled once, so its answer must be kept on its way from here."""
-    for effect in list(plan.effects.values()):
-        if _is_owed(effect, scene):
-            plan.want(effect.request, effect.slot, owner=effect.work_id)
 
 
 def _finish(plan: Plan) -> Decision:

@@ -1,8 +1,8 @@
-"""New input states that Jobcard makes by itself: the task stays, and what it is done on moves."""
+"""Input states after the first: the task stays, and what it is done on moves."""
 
 from typing import Any
 
-from bot.domain.config import BrokenConfig
+from bot.domain.config import BrokenConfig, Config
 from bot.domain.course import inherited_tests
 from bot.domain.inputs import Carry, Manifest, Purpose
 from bot.domain.lifecycles import Reason
@@ -12,29 +12,36 @@ from bot.domain.stages import FIX_STAGE
 from bot.domain.wording import replies
 
 
-def follow_up(plan: Plan, scene: Scene, purpose: Purpose, **fields: Any) -> bool:
-    """Queue an attempt on the branch, or on the base when there is no branch yet."""
-    assert plan.manifest
-    earlier, config, work = plan.manifest, scene.config, plan.work
-    if isinstance(config, BrokenConfig):
-        plan.move(Reason.CONFIG_INVALID, config.problem)
-        return False
+def follow_up_inputs(
+    plan: Plan, scene: Scene, first: Manifest, config: Config, purpose: Purpose, **fields: Any
+) -> Manifest:
+    """For one more change to `first`'s task: on the branch, or on the base while there is none."""
     if purpose in (Purpose.TASK, Purpose.REPAIR) and inherited_tests(plan.attempts):
         config = config.requiring_proof()
-    base = scene.base_head or earlier.base
-    on_branch = None if purpose is Purpose.ADOPT else work.head
-    manifest = Manifest(
-        earlier.repository_id,
+    base = scene.base_head or first.base
+    on_branch = None if purpose is Purpose.ADOPT else plan.work.head
+    return Manifest(
+        first.repository_id,
         on_branch or base,
-        earlier.task,
+        first.task,
         config,
         default_commit=base if on_branch else None,
         purpose=purpose,
-        template=earlier.template,
-        stages=(earlier.change_stage or FIX_STAGE,),
-        context=earlier.context,
-        serial=len(plan.attempts),
+        template=first.template,
+        stages=(first.change_stage or FIX_STAGE,),
+        context=first.context,
         **fields,
+    )
+
+
+def follow_up(plan: Plan, scene: Scene, purpose: Purpose, **fields: Any) -> bool:
+    """Queue an attempt that nobody asked for."""
+    assert plan.manifest
+    if isinstance(config := scene.config, BrokenConfig):
+        plan.move(Reason.CONFIG_INVALID, config.problem)
+        return False
+    manifest = follow_up_inputs(
+        plan, scene, plan.manifest, config, purpose, serial=len(plan.attempts), **fields
     )
     plan.thaw()
     plan.freeze(manifest, scene.base_branch)

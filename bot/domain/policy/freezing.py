@@ -1,11 +1,12 @@
 """Reads the inputs that a person's ask stands for, and freezes them."""
 
-from bot.domain.config import BrokenConfig
+from bot.domain.config import BrokenConfig, Config
 from bot.domain.inputs import Manifest, Purpose
 from bot.domain.kinds import FIX, REVIEW
 from bot.domain.lifecycles import Reason
 from bot.domain.observations import Outcome
 from bot.domain.policy.ci_results import failure_brief, read_results
+from bot.domain.policy.follow_ups import follow_up_inputs
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.requests import unanswered_requests
 from bot.domain.policy.scene import Scene
@@ -27,27 +28,31 @@ def inputs_are_frozen(plan: Plan, scene: Scene, adopts: str | None = None) -> bo
         plan.defer_to_authority("default_branch_changed")
         plan.thaw()
     try:
-        manifest = _read_inputs(plan, scene)
+        config = _usable_config(scene)
+        manifest = _read_inputs(plan, scene, config)
     except NotReadyError as obstacle:
         plan.move(obstacle.reason, obstacle.detail)
         if adopts:
             plan.update(head=None)  # So that the next look adopts it, and no agent runs.
         return False
-    if adopts or work.head:
-        stages = (manifest.change_stage,)
-        manifest = manifest.but(stages=stages, config=scene.config, carries=None, other_issues=())
     if adopts:
-        manifest = manifest.but(adopts=adopts, purpose=Purpose.ADOPT, serial=len(plan.attempts))
+        manifest = follow_up_inputs(
+            plan, scene, manifest, config, Purpose.ADOPT, adopts=adopts, serial=len(plan.attempts)
+        )
     elif work.head:
-        manifest = _on_the_branch(plan, scene, manifest, work.head)
+        manifest = _on_the_branch(plan, scene, manifest, config, work.head)
     plan.freeze(manifest, scene.base_branch)
     return True
 
 
-def _read_inputs(plan: Plan, scene: Scene) -> Manifest:
-    config, base_head = scene.config, scene.base_head
-    if isinstance(config, BrokenConfig):
+def _usable_config(scene: Scene) -> Config:
+    if isinstance(config := scene.config, BrokenConfig):
         raise NotReadyError(Reason.CONFIG_INVALID, config.problem)
+    return config
+
+
+def _read_inputs(plan: Plan, scene: Scene, config: Config) -> Manifest:
+    base_head = scene.base_head
     if base_head is None:
         why = replies.no_such_branch(scene.target) if scene.target else replies.EMPTY_REPOSITORY
         raise NotReadyError(Reason.TASK_UNAVAILABLE, why)
@@ -60,16 +65,21 @@ def _read_inputs(plan: Plan, scene: Scene) -> Manifest:
     return manifest.but(template=template, context=pinned_context(plan, scene, config))
 
 
-def _on_the_branch(plan: Plan, scene: Scene, manifest: Manifest, head: str) -> Manifest:
+def _on_the_branch(
+    plan: Plan, scene: Scene, first: Manifest, config: Config, head: str
+) -> Manifest:
     """Building on the branch means that nobody's commit is ever overwritten."""
-    requests = unanswered_requests(plan, scene)
+    requests = tuple(unanswered_requests(plan, scene))
     # A retry may be about what the base fails too. A review is not.
     also = () if requests else (Outcome.FAILING_ON_BASE,)
-    brief = failure_brief(scene, read_results(scene, manifest, head), *also)
-    manifest = manifest.but(commit=head, default_commit=manifest.commit, brief=brief)
-    if requests:
-        return manifest.but(purpose=Purpose.REVIEW, requests=tuple(requests))
+    brief = failure_brief(scene, read_results(scene, first, head), *also)
     pull_request = scene.pull_request(plan.work.round)
-    if pull_request and pull_request.is_mergeable is False:
-        return manifest.but(purpose=Purpose.REFRESH, merges=manifest.base)
-    return manifest
+    purpose, merges = first.purpose, None
+    if requests:
+        purpose = Purpose.REVIEW
+    elif pull_request and pull_request.is_mergeable is False:
+        purpose, merges = Purpose.REFRESH, first.base
+    # With no serial, a change that was left without a verdict is not paid for again.
+    return follow_up_inputs(
+        plan, scene, first, config, purpose, brief=brief, requests=requests, merges=merges
+    )

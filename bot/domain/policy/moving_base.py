@@ -19,7 +19,7 @@ def is_carried_further(plan: Plan, scene: Scene, commit: str) -> bool:
     change = manifest.carries if manifest.merges else Carry(commit, manifest.commit)
     push = plan.effect("push", commit)
     if head == commit:
-        if is_owed := bool(manifest.merges and manifest.carries):
+        if is_owed := manifest.carries_after_merging:
             carry(plan, scene, change)
         return is_owed
     if push and push.is_in_flight:

@@ -2,7 +2,7 @@
 
 from bot.domain.commands import RECHECK, Command, names_commit
 from bot.domain.lifecycles import Cause, Reason, WorkState
-from bot.domain.policy.courtesy import GO_AHEAD
+from bot.domain.policy.courtesy import overrule
 from bot.domain.policy.follow_ups import recheck
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.reviewing import stop_between_heads
@@ -66,10 +66,9 @@ def _retry(plan: Plan, scene: Scene, key: str, actor: str) -> str | None:
     if work.reason in (Reason.FOREIGN_COMMIT, Reason.TAKEN_OVER, Reason.IN_DOUBT):
         return replies.RESOLVE_FIRST
     if work.reason in (Reason.STOOD_DOWN, Reason.BLOCKED_BY):
-        plan.decision.handled[f"{GO_AHEAD}{work.reason}-{work.work_id}"] = "obeyed"
+        overrule(plan)
         return None
-    is_idle = work.state in (WorkState.BLOCKED, WorkState.WAITING)
-    if not is_idle and work.reason is not Reason.BUDGET_RENEWAL:
+    if not work.state.is_idle and work.reason is not Reason.BUDGET_RENEWAL:
         return replies.ALREADY_WORKING
     plan.ask_again(key, actor)
     return None

@@ -6,6 +6,7 @@ from typing import Any
 from bot.domain import identities
 from bot.domain.course import course_of
 from bot.domain.effects import Effect, Receipt, Request
+from bot.domain.evidence import Evidence, evidence_for
 from bot.domain.inputs import Manifest
 from bot.domain.lifecycles import AttemptState, Cause, EffectState, Reason, WorkState
 from bot.domain.records import Attempt, Decision, Event, Snapshot, Work, work_event
@@ -61,6 +62,10 @@ class Plan:
         """An earlier round's push, to another branch, does not count."""
         own = (each for each in self.effects.values() if each.work_id == self.work.work_id)
         return any(each.kind == "push" and each.is_in_flight for each in own)
+
+    def evidence_for(self, commit: str) -> Evidence:
+        assert self.manifest
+        return evidence_for(commit, self.manifest, self.snapshot.verifications)
 
     def ask_again(self, key: str, actor: str) -> None:
         """A person's new word: the inputs are read afresh, with a new budget of attempts."""

@@ -1,24 +1,24 @@
 """From an accepted artifact to a draft pull request that carries its evidence."""
 
+from bot.domain.checks import has_own_run
 from bot.domain.effects import OpenPullRequest, PostCheck, Push, Receipt
-from bot.domain.evidence import evidence_for
 from bot.domain.identities import effect_id
 from bot.domain.lifecycles import Cause, EffectState, Reason
-from bot.domain.policy import card
 from bot.domain.policy.awaiting import await_effect
+from bot.domain.policy.evidence_section import evidence_section, keep_evidence
 from bot.domain.policy.moving_base import is_carried_further
 from bot.domain.policy.plan import Plan
-from bot.domain.policy.readiness import follow_pull_request, keep_evidence
+from bot.domain.policy.readiness import follow_pull_request
 from bot.domain.policy.scene import Scene
 from bot.domain.records import Attempt
-from bot.domain.wording import cards, pull_requests, stages
+from bot.domain.wording import pull_requests, stages
 
 
 def publish(plan: Plan, scene: Scene, attempt: Attempt) -> None:
     manifest, commit, work = plan.manifest, attempt.artifact_version, plan.work
     assert manifest
     assert commit
-    evidence = evidence_for(commit, manifest, plan.snapshot.verifications)
+    evidence = plan.evidence_for(commit)
     assert evidence.is_sufficient, "only a verdict on this artifact and input state publishes it"
     if is_carried_further(plan, scene, commit):
         return
@@ -34,9 +34,7 @@ def publish(plan: Plan, scene: Scene, attempt: Attempt) -> None:
         proposed = "" if scene.target else attempt.title
         title = pull_requests.title(proposed or manifest.task.title)
         review = stages.last_review(plan.attempts)
-        section = pull_requests.evidence_section(
-            commit, evidence, (), cards.spend(card.facts(plan))
-        )
+        section = evidence_section(plan, commit)
         body = pull_requests.body(plan.number, scene.target, attempt, manifest, review, section)
         opening = plan.want(OpenPullRequest(work.branch, scene.base_branch, title, body))
         await_effect(plan, opening)
@@ -57,8 +55,7 @@ def publish_rejection(plan: Plan, scene: Scene) -> None:
     if not (pull_request and manifest and manifest.adopts and attempt):
         return
     if attempt.cause is Cause.VERIFY_FAILED:
-        evidence = evidence_for(manifest.adopts, manifest, plan.snapshot.verifications)
-        check_run = pull_requests.check_run(attempt, evidence)
+        check_run = pull_requests.check_run(attempt, plan.evidence_for(manifest.adopts))
         keep_evidence(plan, pull_request, manifest.adopts, ())
         if not _is_posted(plan, scene, check_run):
             plan.want(check_run, _slot(plan, check_run))
@@ -75,7 +72,7 @@ def _is_posted(plan: Plan, scene: Scene, check_run: PostCheck) -> bool:
     slot = _slot(plan, check_run)
     posting = plan.effect("check_run", slot)
     ours = effect_id(plan.work.work_id, "check_run", slot)
-    if any(c.is_ours and c.external_id == ours for c in scene.seen.checks(check_run.commit)):
+    if has_own_run(scene.seen.checks(check_run.commit), ours):
         plan.confirm(posting, Receipt("the check run is on the commit"))
         return True
     return posting is not None and posting.state is EffectState.COMMITTED

@@ -1,22 +1,17 @@
 """From a pull request with a verified head to one that is ready for review, and stays so."""
 
-from collections.abc import Sequence
-
 from bot.domain.checks import overall
-from bot.domain.commands import names_commit
-from bot.domain.effects import EditEvidence, MarkReady, Receipt
-from bot.domain.evidence import evidence_for
+from bot.domain.effects import MarkReady, Receipt
 from bot.domain.lifecycles import EffectState, Reason
-from bot.domain.markers import evidence_marker
-from bot.domain.observations import Check, Outcome, PullRequest
-from bot.domain.policy import card
+from bot.domain.observations import Outcome, PullRequest
 from bot.domain.policy.awaiting import POLL_SECONDS, await_effect
 from bot.domain.policy.ci import log_verdict, mend, names_with
 from bot.domain.policy.ci_results import read_results, required_checks
+from bot.domain.policy.evidence_section import keep_evidence
 from bot.domain.policy.moving_base import refresh
 from bot.domain.policy.plan import Plan
-from bot.domain.policy.scene import CARD_SLOT, Scene, command_of
-from bot.domain.wording import cards, pull_requests
+from bot.domain.policy.reporter import awaits_the_reporter
+from bot.domain.policy.scene import Scene
 
 
 def follow_pull_request(plan: Plan, scene: Scene, pull_request: PullRequest, commit: str) -> None:
@@ -62,39 +57,10 @@ def follow_pull_request(plan: Plan, scene: Scene, pull_request: PullRequest, com
 def _offer(plan: Plan, scene: Scene, pull_request: PullRequest, commit: str, passed: str) -> None:
     if _is_mergeability_unknown(plan, pull_request, commit):
         _await_mergeability(plan)
-    elif _awaits_the_reporter(plan, scene, pull_request, commit):
+    elif awaits_the_reporter(plan, scene, pull_request, commit):
         plan.move(Reason.CONFIRMATION, commit)
     elif not (pull_request.is_behind and refresh(plan, scene)):
         _make_ready(plan, pull_request, commit, passed)
-
-
-def keep_evidence(
-    plan: Plan, pull_request: PullRequest, commit: str, results: Sequence[Check]
-) -> None:
-    """A person who takes the markers out of the body has the last word on it."""
-    assert plan.manifest
-    evidence = evidence_for(commit, plan.manifest, plan.snapshot.verifications)
-    section = pull_requests.evidence_section(
-        commit, evidence, results, cards.spend(card.facts(plan))
-    )
-    request = EditEvidence(pull_request.number, section)
-    editing, shown = plan.effect(request.kind, CARD_SLOT), evidence_marker(pull_request.body)
-    if shown in (None, evidence_marker(section)) and not (editing and editing.is_in_flight):
-        plan.withdraw(editing)
-    elif editing and editing.request == request and editing.state is EffectState.COMMITTED:
-        # Reads lag, and after that, an earlier edit must have landed late.
-        if not plan.is_within_lag(editing.since):
-            plan.want(request, CARD_SLOT, again=True)
-    else:
-        plan.want(request, CARD_SLOT, again=editing is None or editing.request != request)
-
-
-def _awaits_the_reporter(plan: Plan, scene: Scene, pull_request: PullRequest, commit: str) -> bool:
-    assert plan.manifest
-    if not plan.manifest.config.reporter_confirms or scene.target or not pull_request.is_draft:
-        return False
-    commands = (command_of(act) for act in scene.acts if act.actor == scene.issue.author)
-    return not any(c and c.name == "confirm" and names_commit(c.argument, commit) for c in commands)
 
 
 def _has_ci(scene: Scene, base: str) -> bool:

@@ -10,10 +10,11 @@ from bot.domain.inputs import ChangeRequest
 from bot.domain.lifecycles import Cause, WorkState
 from bot.domain.markers import marked
 from bot.domain.observations import Act
+from bot.domain.policy.answering import post_once
 from bot.domain.policy.card import status_line
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.routing import is_addressed_here
-from bot.domain.policy.scene import Scene
+from bot.domain.policy.scene import Scene, command_of
 from bot.domain.wording import replies
 from bot.domain.wording.briefing import untrusted
 
@@ -24,10 +25,10 @@ _EARLIER_COMMENTS = 10
 
 def take_new_requests(plan: Plan, scene: Scene) -> None:
     """Those that come while a change is on its way wait for it, and then share one round."""
-    is_idle = plan.is_published or plan.work.state in (WorkState.BLOCKED, WorkState.WAITING)
+    is_idle = plan.is_published or plan.work.state.is_idle
     if not plan.manifest or not plan.work.head or not is_idle or plan.is_pushing:
         return
-    if plan.manifest.merges and plan.manifest.carries and plan.is_published:
+    if plan.manifest.carries_after_merging and plan.is_published:
         return
     # One that was taken up before is new again if a person's push has voided that input state.
     taken_up = {each.key for each in plan.manifest.requests}
@@ -58,7 +59,7 @@ def unanswered_requests(plan: Plan, scene: Scene) -> list[ChangeRequest]:
 
 
 def _is_fix_command(plan: Plan, scene: Scene, act: Act) -> bool:
-    command = parse_command(act.text) if act.kind == "commented" else None
+    command = command_of(act)
     if command is None or command.name != "fix" or not command.argument:
         return False
     was_refused = scene.own_comment(act.key) or plan.effect("comment", act.key, scene.thread_owner)
@@ -142,12 +143,6 @@ def answer_requests(plan: Plan, scene: Scene) -> None:
 
 def report_being_stuck(plan: Plan, scene: Scene) -> None:
     """The card is on the issue, where a reviewer is not looking."""
-    work, slot = plan.work, f"stuck-{plan.work.ask}"
-    if (
-        plan.manifest
-        and plan.manifest.requests
-        and work.pull_request
-        and not scene.own_comment(slot)
-    ):
-        body = marked(scene.comment_effect_id(slot), status_line(plan))
-        plan.want(PostComment(work.pull_request, body), slot, owner=scene.thread_owner)
+    work = plan.work
+    if plan.manifest and plan.manifest.requests and work.pull_request:
+        post_once(plan, scene, work.pull_request, f"stuck-{work.ask}", status_line(plan))

@@ -1,18 +1,18 @@
 """One issue as GitHub shows it, in Jobcard's terms."""
 
 import heapq
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
 from bot.domain import identities, kinds
 from bot.domain.commands import Command, parse_command
-from bot.domain.config import BrokenConfig, Config
+from bot.domain.config import BrokenConfig, Config, for_labels
+from bot.domain.effects import CARD_SLOT
 from bot.domain.lifecycles import EffectState
 from bot.domain.markers import effect_of
 from bot.domain.observations import Act, Observation, PullRequest
 from bot.domain.policy.plan import Plan
-
-CARD_SLOT = "card"
 
 
 def command_of(act: Act) -> Command | None:
@@ -81,13 +81,9 @@ class Scene:
             return kinds.REVIEW_LABEL
         labellings = [act.text for act in self.timeline if act.kind == "labeled"]
         ours = [label for label in labellings if self.kind_of_label(label) == self.kind]
-        return (
-            ours[-1]
-            if ours
-            else kinds.TRIAGE_LABEL
-            if self.kind == kinds.TRIAGE
-            else self.config.label
-        )
+        if ours:
+            return ours[-1]
+        return kinds.TRIAGE_LABEL if self.kind == kinds.TRIAGE else self.config.label
 
     @property
     def label_to_suggest(self) -> str:
@@ -99,8 +95,7 @@ class Scene:
             return self.kind
         if self.issue.is_pull_request:
             return kinds.of_pull_request_label(label)
-        config = self.config
-        return (config if isinstance(config, Config) else Config(label=config.label)).kind_of(label)
+        return for_labels(self.config).kind_of(label)
 
     def pull_request(self, round_: int) -> PullRequest | None:
         """The first pull request from the round's branch. Any later one is a duplicate."""
@@ -156,6 +151,10 @@ class Scene:
 
     def own_comment(self, slot: str, kind: str = "comment") -> Act | None:
         return next(iter(self.own_comments.get(self.comment_effect_id(slot, kind), ())), None)
+
+    def has_card(self, kind: str, acts: Iterable[Act]) -> bool:
+        card = identities.effect_id(self.work_id(1, kind), "comment", CARD_SLOT)
+        return any(act.is_ours and effect_of(act.text) == card for act in acts)
 
     @property
     def timeline_trails(self) -> bool:

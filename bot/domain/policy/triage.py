@@ -3,16 +3,15 @@
 from collections import Counter
 
 from bot.domain.config import Config
-from bot.domain.effects import AddLabels, PostComment
+from bot.domain.effects import AddLabels
 from bot.domain.identities import digest
-from bot.domain.lifecycles import Reason, WorkState
-from bot.domain.markers import marked
+from bot.domain.lifecycles import WorkState
 from bot.domain.observations import Act
+from bot.domain.policy.other_work import DAY_SECONDS, is_new
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.rounds import start_round
-from bot.domain.policy.routing import DAY_SECONDS, is_ask, is_new
+from bot.domain.policy.routing import is_ask
 from bot.domain.policy.scene import Scene
-from bot.domain.wording import stages
 
 _POLL_SECONDS = 2
 
@@ -55,17 +54,3 @@ def apply_labels(plan: Plan, scene: Scene) -> None:
         plan.want(AddLabels(plan.number, new), slot)
     elif chosen:
         plan.withdraw(plan.effect("labels", slot))
-
-
-def call_the_reporter(plan: Plan, scene: Scene) -> None:
-    """An edit of the card notifies nobody."""
-    work, author = plan.work, scene.issue.author
-    if work.reason is Reason.NEEDS_INFORMATION:
-        slot, text = f"questions-{work.ask}", stages.questions(author, work.detail)
-    elif work.reason is Reason.CONFIRMATION:
-        slot, text = f"confirm-{work.detail}", stages.please_confirm(author, work)
-    else:
-        return
-    if not scene.own_comment(slot):
-        body = marked(scene.comment_effect_id(slot), text)
-        plan.want(PostComment(plan.number, body), slot, owner=scene.thread_owner)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from itertools import count
 
 from bot.domain import kinds
-from bot.domain.budget import MICRO, Amount, Cap
+from bot.domain.budget import Amount, Cap
 from bot.domain.course import course_of
 from bot.domain.evidence import Evidence
 from bot.domain.foreign_text import block, defuse, head, span, tail, visible
@@ -16,6 +16,7 @@ from bot.domain.lifecycles import AttemptState, Cause, Reason, WorkState
 from bot.domain.records import NO_AGENT, Attempt, Preview, Work
 from bot.domain.secrets import redact
 from bot.domain.wording import stages
+from bot.domain.wording.amounts import counted, dollars
 from bot.domain.wording.pull_requests import evidence_table, folded
 from bot.domain.wording.reasons import wording_for
 
@@ -181,9 +182,7 @@ def spend(facts: Facts) -> str:
     if spent.tokens and not spent.micro_usd:
         return f"{tokens}, at no known price"
     # In code, because GitHub sets what stands between two dollar signs as mathematics.
-    money = f"${spent.micro_usd / MICRO:,.2f}" + (
-        f" of ${cap.micro_usd / MICRO:,.2f}" if cap else ""
-    )
+    money = dollars(spent.micro_usd) + (f" of {dollars(cap.micro_usd)}" if cap else "")
     return f"`{money}` and {tokens}"
 
 
@@ -197,7 +196,7 @@ def _diff(preview: Preview, issue: str, room: int) -> str:
     diff = visible(_UNCHANGED_OR_REMOVED.sub(lambda lines: redact(lines[0]), preview.diff))
     files = _listed([span(path, 100) for path in preview.paths], _LISTED_PATHS)
     text = f"Files: {files}\n\n{block(head(diff.rstrip(), room), 'diff')}"
-    title = f"Diff of {len(preview.paths)} file{'s' * (len(preview.paths) != 1)}"
+    title = f"Diff of {counted(len(preview.paths), 'file')}"
     parts = []
     if not preview.diff_is_whole or len(diff) > room:
         parts.append(

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from bot.domain.config import Config
 from bot.domain.evidence import Evidence
-from bot.domain.foreign_text import span
+from bot.domain.foreign_text import cell, span
 from bot.domain.proof.findings import Findings, Flag, Outcome, Status, Tried, Weakening
 from bot.domain.records import Verification
+from bot.domain.wording.amounts import counted
 
 # Of each list. GitHub limits a check's summary in bytes.
 _LIST_BYTES = 4_000
@@ -120,8 +121,7 @@ def _headline(findings: Findings) -> str:
     """It holds no foreign text."""
     if findings.outcome in _OUTCOMES:
         return _OUTCOMES[findings.outcome]
-    count = findings.proof_count
-    subject = "the test run" if not findings.is_per_test else f"{count} test{'s' * (count > 1)}"
+    subject = counted(findings.proof_count, "test") if findings.is_per_test else "the test run"
     ending = " and passed on the candidate" if findings.outcome is Outcome.SHOWN else ""
     kinds = {each.before for each in findings.tests if each.is_proof}
     if any(each.is_own_failure for each in kinds):
@@ -141,9 +141,7 @@ def _tried(test: Tried) -> str:
     message = f": {span(test.message, 100)}" if test.message else ""
     cells = [span(test.name, 150), _STATUSES[test.before] + message]
     cells += [_STATUSES[test.after]] if test.after else []
-    # A backslash would undo the escape that keeps a bar inside its cell.
-    escaped = (cell.replace("\\|", "\\ |").replace("|", "\\|") for cell in cells)
-    return f"| {' | '.join(escaped)} |"
+    return f"| {' | '.join(map(cell, cells))} |"
 
 
 def _flag(flag: Flag) -> str:

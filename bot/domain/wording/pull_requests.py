@@ -7,7 +7,7 @@ from urllib.parse import quote
 from bot.domain.artifacts import Signature
 from bot.domain.effects import PostCheck
 from bot.domain.evidence import Evidence
-from bot.domain.foreign_text import block, defuse, head, one_line, prose, span, tail
+from bot.domain.foreign_text import block, cell, defuse, head, one_line, prose, span, tail
 from bot.domain.inputs import Manifest, Purpose
 from bot.domain.lifecycles import Verdict
 from bot.domain.markers import as_evidence
@@ -150,7 +150,7 @@ def evidence_table(commit: str, evidence: Evidence, results: Sequence[Check] = (
 
 
 def _cell(text: str) -> str:
-    return defuse(span(text, 150)).replace("|", r"\|")
+    return cell(defuse(span(text, 150)))
 
 
 def _link(url: str) -> str:

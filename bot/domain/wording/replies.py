@@ -1,5 +1,7 @@
 """Jobcard's answers to commands, and its other short sentences."""
 
+from collections.abc import Sequence
+
 from bot.domain.foreign_text import head, prose, span
 
 NEEDS_WRITE_ACCESS = "Nothing was done: that command needs write access to this repository."
@@ -50,6 +52,20 @@ def no_work(label: str) -> str:
     return (
         "Jobcard is not working on this issue. "
         f"It starts when someone with write access adds the {span(label)} label."
+    )
+
+
+def no_such_work(word: str, names: Sequence[str]) -> str:
+    return (
+        f"Nothing was done: {span(word, 100)} names no work here. Give one of these names, "
+        f"or none: {', '.join(map(span, names))}. Anything else can go on the next line."
+    )
+
+
+def too_much_work(asked: str, limit: int) -> str:
+    return (
+        f"Nothing was done about {span(asked)}: one issue or pull request takes at most "
+        f"{limit} backports, reviews and other pieces of work, and this one has as many."
     )
 
 
