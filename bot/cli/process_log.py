@@ -14,6 +14,7 @@ from bot.domain.secrets import redact
 
 # Removing a shorter one would garble ordinary words, and show what it is by doing so.
 _SHORTEST_SECRET = 8
+_NUMBER = int | float
 _withheld: list[str] = []
 
 Line = MutableMapping[str, Any]
@@ -26,11 +27,11 @@ def configure_logging(level: int | None = None, *, is_for_people: bool = False) 
     usual = "text" if is_for_people or sys.stderr.isatty() else "json"
     processors: list[Processor] = [
         structlog.contextvars.merge_contextvars,
-        structlog.processors.add_log_level,
-        structlog.processors.TimeStamper(fmt="iso"),
         # Plain tracebacks: the rich kind prints local variables, and some are tokens.
         structlog.processors.format_exc_info,
         _make_safe,
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso"),
     ]
     renderer = _renderer(settings.log_format or usual)
     structlog.configure(
@@ -73,14 +74,17 @@ def _renderer(log_format: str) -> Processor:
 
 
 def _make_safe(_logger: object, _level: str, line: Line) -> Line:
-    ordered = {**dict.fromkeys(("timestamp", "level", "event")), **line}
-    return {name: _safe(value) for name, value in ordered.items() if value not in (None, "")}
+    # The first two are filled in afterwards, since they need no cleaning.
+    safe: Line = {"timestamp": None, "level": None, "event": ""}
+    for name, value in line.items():
+        if isinstance(value, _NUMBER):
+            safe[name] = value
+        elif value not in (None, ""):
+            safe[name] = _cleaned(str(value))
+    return safe
 
 
-def _safe(value: object) -> object:
-    if isinstance(value, int | float):
-        return value
-    text = str(value)
+def _cleaned(text: str) -> str:
     for secret in _withheld:
         text = text.replace(secret, "[secret removed]")
     return visible(redact(text))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from sqlalchemy import ColumnElement, Executable, bindparam, select
+from sqlalchemy import Executable, bindparam, select
 
 from bot.domain import kinds
 from bot.domain.commands import RECHECK
@@ -19,10 +19,20 @@ from bot.domain.hints import (
 from bot.domain.records import IssueKey
 from bot.ledger import issues, repositories, tables
 from bot.ledger.database import Transaction, insert_on
+from bot.ledger.prepared import Rows
 from bot.ledger.rows import key_columns, key_of
 from bot.ledger.tables import deliveries, work
 from bot.ledger.works import IS_LIVE
 
+_IN_REPOSITORY = select(*key_columns(work)).where(work.c.repository_id == bindparam("repository"))
+_ON_ISSUE = _IN_REPOSITORY.where(work.c.issue_number == bindparam("number"))
+_ON_PULL_REQUEST = _IN_REPOSITORY.where(work.c.pull_request == bindparam("number"))
+_ON_COMMIT = _IN_REPOSITORY.where(work.c.head == bindparam("commit"), IS_LIVE)
+_IN_INSTALLATION = select(*key_columns(work)).where(
+    work.c.repository_id == tables.repositories.c.repository_id,
+    tables.repositories.c.installation_id == bindparam("installation"),
+    IS_LIVE,
+)
 _OTHER_WORK = select(*key_columns(tables.issues)).where(
     tables.issues.c.repository_id == bindparam("repository"),
     tables.issues.c.issue_number == bindparam("number"),
@@ -59,8 +69,7 @@ async def follow(tx: Transaction, hints: Iterable[Hint]) -> None:
             keys.append(IssueKey(hint.installed.repository_id, hint.number, hint.kind))
             threads.add((hint.installed.repository_id, hint.number))
         else:
-            found = select(*key_columns(work)).where(*_work_behind(hint))
-            behind = list(map(key_of, await tx.execute(found)))
+            behind = list(map(key_of, await _work_behind(tx, hint)))
             keys += behind
             if isinstance(hint, RecheckHint):
                 rechecks += [(key, hint) for key in behind]
@@ -79,15 +88,13 @@ async def _other_work_on(tx: Transaction, threads: set[tuple[int, int]]) -> list
     return list(map(key_of, await tx.run_each(_OTHER_WORK, wanted)))
 
 
-def _work_behind(hint: Hint) -> tuple[ColumnElement[bool], ...]:
+async def _work_behind(tx: Transaction, hint: Hint) -> Rows:
     match hint:
         case IssueHint(installed, number):
-            return work.c.repository_id == installed.repository_id, work.c.issue_number == number
+            return await tx.run(_ON_ISSUE, repository=installed.repository_id, number=number)
         case PullRequestHint(repository_id, number):
-            return work.c.repository_id == repository_id, work.c.pull_request == number
+            return await tx.run(_ON_PULL_REQUEST, repository=repository_id, number=number)
         case CommitHint(repository_id, commit):
-            return work.c.repository_id == repository_id, work.c.head == commit, IS_LIVE
+            return await tx.run(_ON_COMMIT, repository=repository_id, commit=commit)
         case InstallationHint(installation_id):
-            known = tables.repositories.c
-            owned = select(known.repository_id).where(known.installation_id == installation_id)
-            return work.c.repository_id.in_(owned), IS_LIVE
+            return await tx.run(_IN_INSTALLATION, installation=installation_id)

@@ -36,10 +36,10 @@ class Metrics:
         self._clock = clock
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        self.deliveries = Counter(
+        deliveries = Counter(
             "jobcard_deliveries", "Webhook deliveries.", ["outcome"], registry=registry
         )
-        self.signatures = Counter(
+        signatures = Counter(
             "jobcard_signatures",
             "Deliveries by the secret that signed them.",
             ["secret"],
@@ -55,10 +55,8 @@ class Metrics:
             "jobcard_github_replies", "Replies from GitHub's API.", ["status"], registry=registry
         )
         # A series that first appears at 1 shows no increase.
-        for outcome in _DELIVERY_OUTCOMES:
-            self.deliveries.labels(outcome)
-        for secret in ("current", "next"):
-            self.signatures.labels(secret)
+        self.deliveries = {outcome: deliveries.labels(outcome) for outcome in _DELIVERY_OUTCOMES}
+        self.signatures = {secret: signatures.labels(secret) for secret in ("current", "next")}
         # By resource and the time at which it refills: the fewest requests that were seen left.
         self._remaining: dict[tuple[str, int], int] = {}
 

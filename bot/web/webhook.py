@@ -1,6 +1,7 @@
 """POST /webhook: verify, commit, answer."""
 
 import re
+import time
 from contextlib import suppress
 from urllib.parse import parse_qs
 
@@ -38,15 +39,19 @@ class Webhook:
             raise ValueError("a webhook secret is required: without one anyone could send events")
         self._intake = intake
         self._metrics = metrics
+        # The module's logger would be put together anew for each line.
+        self._log = log.bind()
 
     async def receive(self, request: web.Request) -> web.Response:
-        with self._metrics.delivery_seconds.time():
-            try:
-                is_new = await self._accept(request, await self._signed_body(request))
-            except web.HTTPError as error:
-                self._metrics.deliveries.labels(_REFUSALS.get(error.status, "malformed")).inc()
-                raise
-        self._metrics.deliveries.labels("recorded" if is_new else "repeated").inc()
+        began = time.perf_counter()
+        try:
+            is_new = await self._accept(request, await self._signed_body(request))
+        except web.HTTPError as error:
+            self._metrics.deliveries[_REFUSALS.get(error.status, "malformed")].inc()
+            raise
+        finally:
+            self._metrics.delivery_seconds.observe(time.perf_counter() - began)
+        self._metrics.deliveries["recorded" if is_new else "repeated"].inc()
         return web.Response(status=202, text="recorded\n" if is_new else "already recorded\n")
 
     async def _signed_body(self, request: web.Request) -> bytes:
@@ -61,7 +66,7 @@ class Webhook:
         for name, secret in self._secrets.items():
             with suppress(ValidationFailure):
                 validate_event(body, signature=signature, secret=secret)
-                self._metrics.signatures.labels(name).inc()
+                self._metrics.signatures[name].inc()
                 return body
         raise web.HTTPUnauthorized(text="the signature does not match the secret\n")
 
@@ -73,12 +78,12 @@ class Webhook:
             hint = hint_of(event, _payload(request, body))
             is_new = await self._intake.accept(Delivery(delivery_id, event, hint))
         except MalformedError as error:
-            log.warning("delivery malformed", error=str(error), **names)
+            self._log.warning("delivery malformed", error=str(error), **names)
             raise web.HTTPBadRequest(text=f"{error}\n") from None
         except LedgerUnavailableError as error:
-            log.warning("delivery not recorded", error=str(error), **names)
+            self._log.warning("delivery not recorded", error=str(error), **names)
             raise web.HTTPServiceUnavailable(text="the ledger is unreachable\n") from None
-        log.info(
+        self._log.info(
             "delivery recorded" if is_new else "delivery repeated", **names, **identities_of(hint)
         )
         return is_new
