@@ -69,6 +69,15 @@ async def test_deliveries_are_deduplicated_by_id_and_by_meaning(client, ledger):
     assert len(await rows(ledger, tables.issues)) == 1
 
 
+async def test_any_printable_id_is_stored_as_it_came(client, ledger):
+    guids = ['"', "\\u0000", "1", "01", "null", '{"a": 1}', "a,b"]
+    replies = await asyncio.gather(*(deliver(client, guid=guid) for guid in guids))
+
+    assert {await reply.text() for reply in replies} == {"recorded\n"}
+    stored = {(row.delivery_id, row.event) for row in await rows(ledger, tables.deliveries)}
+    assert stored == {(guid, "issues") for guid in guids}
+
+
 async def test_a_form_encoded_delivery_works_like_json(client, ledger):
     body = urlencode({"payload": json.dumps(LABELLED)}).encode()
     await deliver(client, body, Content_Type="application/x-www-form-urlencoded")
@@ -90,7 +99,10 @@ async def test_a_bad_signature_gets_401_and_leaves_no_trace(client, ledger):
 async def test_a_malformed_delivery_gets_400(client):
     # The first is GitHub's published example of a signature, so it is past that check.
     assert sign(b"Hello, World!").endswith("6c22c46f4379c8b043e17")
-    for body in (b"Hello, World!", b"", b"[]", b"null", b'{"a": "\xff"}', b"[" * 100_000):
+    not_objects = b"Hello, World!", b"", b"[]", b"null", b"[" * 100_000
+    # The first two are at fault in a field that is skipped, the last after one of another shape.
+    broken_objects = b'{"a": "\xff"}', b'{"a": ' + b"[" * 100_000, b'{"action": 1, '
+    for body in (*not_objects, *broken_objects):
         assert (await deliver(client, body)).status == 400
     assert (await deliver(client, X_GitHub_Event=None)).status == 400
     assert (await deliver(client, guid="x" * 500)).status == 400
@@ -113,6 +125,7 @@ async def test_unknown_events_actions_and_fields_are_fine(client, ledger):
         ("teleport", {"to": "elsewhere"}),
         ("issues", {**LABELLED, "action": "levitated", "height": 3}),
         ("issues", {"action": "reshaped"}),
+        ("check_run", LABELLED),
         ("issues", {**LABELLED, "issue": {"number": 10**30}}),
     ]
     for index, (event, payload) in enumerate(unknown):
