@@ -5,13 +5,11 @@ import json
 
 from bot.cli.records import find_work
 from bot.cli.storage import existing_ledger
-from bot.domain.lifecycles import WorkState
 from bot.domain.records import Attempt
 from bot.domain.wording.reasons import wording_for
 from bot.ledger import attempts, transcripts
 
 _POLL_SECONDS = 0.5
-_UNDER_WAY = (WorkState.ACCEPTED, WorkState.ELIGIBLE, WorkState.OWNED)
 _ANCHOR_CHARACTERS = 4_000
 _GAP = "[…]\n"
 
@@ -27,7 +25,7 @@ async def logs(issue: str, kind: str | None, follows: bool, as_json: bool) -> No
                 kept = [(each, await transcripts.get(tx, each.attempt_id)) for each in unread]
             for attempt, text in kept:
                 printer.show(attempt, text, expects_more=follows and attempt.state.is_live)
-            if not follows or work.state not in _UNDER_WAY:
+            if not follows or not work.state.is_under_way:
                 break
             kind = key.kind
             await asyncio.sleep(_POLL_SECONDS)

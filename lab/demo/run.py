@@ -30,7 +30,6 @@ from lab.install import REPOSITORY, create_repository, install
 from lab.people import Person, Refused
 
 _POLL_SECONDS = 0.05
-_MOVING = (WorkState.ACCEPTED, WorkState.ELIGIBLE, WorkState.OWNED)
 
 
 async def run_demo(
@@ -99,14 +98,14 @@ class _Demo:
         labelled = next(each for each in self._github.deliveries if each.name == "issues.labeled")
         await self._github.redeliver(labelled)
         say("github", "delivers the same webhook again")
-        snapshot = await self._follow(lambda state, _: state not in _MOVING)
+        snapshot = await self._follow(lambda state, _: not state.is_under_way)
         assert snapshot.work
         if not snapshot.work.head:
             return
         await ci.report_check(old_commit)
         await self._github.flush()
         say("ci", f"reports a green check for {old_commit[:7]}, an old commit")
-        await self._follow(lambda state, _: state not in _MOVING)
+        await self._follow(lambda state, _: not state.is_under_way)
         pull_request = (await self._maintainer.pull_requests())[0]
         say("github", f"pull request #{pull_request['number']} is {_standing(pull_request)}")
         await ci.report_check(snapshot.work.head)
@@ -172,7 +171,7 @@ class _Demo:
 
 
 def _has_come_to_rest(state: WorkState, reason: Reason) -> bool:
-    return state not in _MOVING and reason not in (
+    return not state.is_under_way and reason not in (
         Reason.CHECKS,
         Reason.MERGEABILITY,
         Reason.IN_DOUBT,
