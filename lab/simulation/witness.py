@@ -93,6 +93,8 @@ class Witness:
             return Subject(thread.number, EVERY_KIND)
         if named := self._named(thread, text):
             return named
+        if name in ("stop", "resolve") and _command_in(text)[1]:
+            return Subject(thread.number, "none")
         is_labelled = any(label.name == LABELS[kinds.FIX] for label in thread.labels)
         if name == "retry" and is_labelled and self._stage.repository.grants(by, "write"):
             self._taken_up.add(fix)

@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 
 import pytest
-from sqlalchemy import true
 from typer.testing import CliRunner
 
 from adapters.github.ci import CiReads
@@ -16,19 +15,15 @@ from bot.services import reading
 from bot.services.publisher import Publisher
 from lab.simulation.__main__ import app
 from lab.simulation.git import SimulatedGit
-from lab.simulation.history import run_history
-from lab.simulation.stage import THEMES
-
-# A search ends at the first history that notices, which is usually among a theme's first five.
-SEEDS = range(1000)
+from tests.support.mutants import assert_noticed
 
 
 def without_fence(monkeypatch):
-    monkeypatch.setattr(attempts, "is_current_epoch", lambda attempt: true())
+    monkeypatch.setattr(attempts, "FENCED_WRITE", attempts.write_if(attempts.IS_CURRENT_ATTEMPT))
 
 
 def without_attempt_check(monkeypatch):
-    monkeypatch.setattr(attempts, "is_current_attempt", lambda attempt: true())
+    monkeypatch.setattr(attempts, "FENCED_WRITE", attempts.write_if(attempts.IS_CURRENT_EPOCH))
 
 
 def without_look_up(monkeypatch):
@@ -88,21 +83,11 @@ MUTANTS = {
 }
 
 
-def first_to_fail(theme, checks):
-    seeds = (seed for seed in SEEDS if THEMES[seed % len(THEMES)] == theme)
-    failures = ((seed, run_history(seed).failure) for seed in seeds)
-    return next((seed for seed, failure in failures if failure and failure.check in checks), None)
-
-
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("mutate", MUTANTS, ids=lambda mutate: mutate.__name__)
 def test_a_history_notices(mutate, monkeypatch):
     mutate(monkeypatch)
-    seed = first_to_fail(*MUTANTS[mutate])
-    monkeypatch.undo()
-
-    assert seed is not None
-    assert run_history(seed).failure is None
+    assert_noticed(monkeypatch, *MUTANTS[mutate])
 
 
 def test_a_crash_that_a_service_only_logs_fails_the_run_and_names_its_replay(monkeypatch):

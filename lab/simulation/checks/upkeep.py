@@ -1,7 +1,6 @@
 """The writes that look after a pull request: re-runs, its body, and its branch once merged."""
 
 from bot.domain.effects import Rerun
-from bot.domain.markers import with_evidence
 from lab.github.model import PullRequest, WorkflowRun
 from lab.simulation.facts import Facts
 from lab.simulation.jobs import Write
@@ -44,7 +43,7 @@ class UpkeepChecks:
         if edits and edits[-1].moment.tick > tick:
             before = edits[-1].text
         self.opened(pull)
-        if with_evidence(before, "") == with_evidence(pull.body or "", ""):
+        if _outside_our_part(before) == _outside_our_part(pull.body or ""):
             return
         if edits and edits[-1].moment > write.last_read:
             self._exempt("body_edited_since_last_read")
@@ -60,3 +59,10 @@ class UpkeepChecks:
             self._fail("only_merged_deleted", f"{branch} was deleted while in use: {known[0].kind}")
         elif uses:
             self._exempt("branch_wanted_since_last_look")
+
+
+def _outside_our_part(body: str) -> tuple[str, str]:
+    """Not by the bot's own way of finding it, or a fault there would hide itself."""
+    before, _, rest = body.partition("<!-- jobcard evidence ")
+    _, end, after = rest.partition("<!-- jobcard end -->")
+    return (before, after) if end else (body, "")
