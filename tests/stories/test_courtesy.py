@@ -34,14 +34,24 @@ async def test_it_stands_down_for_a_persons_pull_request_until_that_is_settled(w
 
 
 async def test_a_change_is_kept_back_for_a_pull_request_that_opens_while_it_is_made(world):
-    await world.start()
-    world.while_agent_works = lambda: propose_a_fix(world)
-    await world.label_issue()
-    assert world.branches == []
+    async def propose_and_be_seen():
+        await propose_a_fix(world)
+        await world.wait(61, world.process.worker)
 
+    await world.start(ONE_PLACE, lease_seconds=600)
+    world.while_agent_works = propose_and_be_seen
+    await world.label_issue()
+    assert (await world.causes(), world.branches) == (["accepted"], [])
+
+    # Another issue takes the place that it gave up.
+    await world.label_issue()
     await world.maintainer.close_pull_request(2)
     await world.wait(130)
-    assert len(world.branches) == len(world.tasks) == 1
+    assert sorted(each.reason for each in await world.all_work()) == ["checks", "pull_request_cap"]
+
+    await world.say("/jobcard stop")
+
+    assert len(world.branches) == len(world.tasks) == 2
 
 
 async def test_a_pull_request_that_only_mentions_the_issue_stops_nothing(world):

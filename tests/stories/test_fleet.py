@@ -3,8 +3,10 @@
 from dataclasses import replace
 from itertools import pairwise
 
+import pytest
+
 from adapters.github.host import GitHub
-from bot.domain.admission import Limits, place_in_line
+from bot.domain.admission import Limits, Share, place_in_line, turns
 from bot.domain.config import Config
 from bot.domain.inputs import Manifest, Task
 from bot.domain.lifecycles import Cause, Reason
@@ -114,14 +116,23 @@ async def test_an_urgent_issue_overtakes_only_what_has_waited_under_an_hour(worl
     assert [task.split("\n# ")[1].split()[0] for task in world.tasks] == ["Old", "Urgent", "Recent"]
 
 
-async def test_work_that_finds_the_queue_full_is_told_so_and_joins_later(world):
-    await world.start(repository_queue_size=1)
-    await world.label_issue(world.process.worker)
-    await world.label_issue(world.process.worker)
+@pytest.mark.parametrize("limit", ["queue_size", "repository_queue_size"])
+async def test_work_that_finds_the_queue_full_is_told_so_unless_it_has_begun(world, limit):
+    await world.start(**{limit: 1})
+    worker = world.process.worker
+    await world.label_issue()
+    await world.label_issue(worker)
+    await world.label_issue(worker)
     assert "The queue is full" in await world.card()
 
+    await world.maintainer.comment(1, "/jobcard retry")
+    await world.settle(worker)
+    reasons = sorted(each.reason for each in await world.all_work())
+    assert reasons == ["queue_full", "queued", "queued"]
+
     await world.wait(70)
-    assert len(await world.maintainer.pull_requests()) == 2
+
+    assert len(await world.maintainer.pull_requests()) == 3
 
 
 async def test_a_burst_of_labels_trips_no_limit_and_every_commit_is_signed(world, monkeypatch):
@@ -158,6 +169,13 @@ def test_every_idle_repository_has_its_turn_and_few_are_read_in_an_hour():
     assert len(swept_within(1)) == 80
     assert set(range(960, 1_000)) <= swept_within(1)
     assert len(swept_within(24)) == 1_000
+
+
+def test_the_repository_with_the_fewest_runs_goes_first_however_lately_it_was_served():
+    busy = Share(1, 1, running=2, fresh=1, recovering=0, served_at=0)
+    idle = Share(2, 1, running=0, fresh=1, recovering=0, served_at=100)
+
+    assert list(turns([busy, idle], Limits(), 0)) == [(2, False), (1, False)]
 
 
 def test_a_place_in_line_counts_the_turns_of_other_repositories():

@@ -138,7 +138,7 @@ async def test_where_the_rules_demand_it_the_branch_is_kept_up_to_date_but_not_f
     world, monkeypatch
 ):
     monkeypatch.setattr(moving_base, "MAX_REFRESHES", 2)
-    await world.start()
+    await world.start(agent=DILIGENT)
     await world.maintainer.protect_branch("main", "test", strict=True)
     await world.reach_review()
     for number in range(3):
@@ -150,6 +150,11 @@ async def test_where_the_rules_demand_it_the_branch_is_kept_up_to_date_but_not_f
     assert await world.read("other.txt") == "1\n"
     assert await world.standing() == ("waiting", "review")
     assert len(world.tasks) == 1
+
+    await world.maintainer.commit_file("answer.txt", "40\n")
+    await world.wait(130)
+
+    assert await world.read("answer.txt") == "42, with theirs\n", "a conflict is still resolved"
 
 
 @pytest.mark.parametrize("is_strict", [False, True])
