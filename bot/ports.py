@@ -239,6 +239,9 @@ class RepositoryView(Protocol):
     async def issues_since(self, since: float) -> list[Issue]:
         """Issues and pull requests, in any state, that changed since then."""
 
+    async def filed_up_to(self, number: int, since: int) -> list[Issue]:
+        """Issues and pull requests. Only their numbers, authors and times of filing are current."""
+
     async def newest_issues(self) -> list[Issue]:
         """A few hundred at most, in any state."""
 

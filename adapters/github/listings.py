@@ -1,13 +1,18 @@
 """Lists that span a repository's issues."""
 
+from typing import cast
+
 from adapters.github import payloads
 from adapters.github.payloads import Json
 from adapters.github.reads import Reads
 from bot.domain.commands import parse_command
 from bot.domain.markers import checkpoint_of
 from bot.domain.observations import Act, Issue
+from bot.ports import RefusedError
 
+_PAGE = 100
 _NEWEST_PAGES = 3
+_FILED_PAGES = 100
 
 
 class Listings(Reads):
@@ -16,13 +21,35 @@ class Listings(Reads):
         return await self._issues(await self._github.get_all(path, state="all", since=at))
 
     async def newest_issues(self) -> list[Issue]:
-        listed: list[Json] = []
+        listed: list[Issue] = []
         for page in range(1, _NEWEST_PAGES + 1):
-            path = "/issues{?state,per_page,page}"
-            listed += await self._github.get(path, state="all", per_page=100, page=page)
-            if len(listed) < 100 * page:
+            listed += await self._newest(page)
+            if len(listed) < _PAGE * page:
                 break
-        return [each for each in await self._issues(listed) if not each.is_pull_request]
+        return [each for each in listed if not each.is_pull_request]
+
+    async def filed_up_to(self, number: int, since: int) -> list[Issue]:
+        """Who filed what, and when, never changes. So it reads only as far back as it must."""
+        key = (self._github.repository_id, "filed", str(since))
+        known = cast(dict[int, Issue], self._facts.get(key, {}))
+        if number not in known:
+            found: dict[int, Issue] = {}
+            for page in range(1, _FILED_PAGES + 1):
+                listed = await self._newest(page)
+                found |= {each.number: each for each in listed if each.created_at >= since}
+                if len(listed) < _PAGE or listed[-1].created_at < since:
+                    break
+                if listed[-1].number in known and listed[-1].number < number:
+                    break
+            else:
+                raise RefusedError(413, f"over {_FILED_PAGES * _PAGE} issues were filed in a day")
+            known = self._facts[key] = known | found
+        return [each for each in known.values() if each.number <= number]
+
+    async def _newest(self, page: int) -> list[Issue]:
+        path = "/issues{?state,per_page,page}"
+        listed = await self._github.get(path, state="all", per_page=_PAGE, page=page)
+        return await self._issues(listed)
 
     async def labelled_issues(self, label: str) -> list[int]:
         # The filter splits on commas, so such a label is matched here instead.

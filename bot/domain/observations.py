@@ -213,8 +213,8 @@ class Observation:
     def comments(self, number: int) -> list[Act]:
         return cast(list[Act], self._answer("comments", number))
 
-    def issues_since(self, since: int) -> list[Issue]:
-        return cast(list[Issue], self._answer("issues_since", since))
+    def filed_up_to(self, number: int, since: int) -> list[Issue]:
+        return cast(list[Issue], self._answer("filed_up_to", number, since))
 
     def newest_issues(self) -> list[Issue]:
         return cast(list[Issue], self._answer("newest_issues"))

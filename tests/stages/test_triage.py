@@ -201,3 +201,19 @@ async def test_commands_on_issues_that_were_not_triaged_are_answered_once(world)
     (reply,) = await world.replies()
     assert "Queued" in reply
     assert [work.kind for work in await world.all_work()] == ["fix"]
+
+
+async def test_in_a_flood_the_caps_hold_and_each_new_issue_costs_one_page(world, monkeypatch):
+    monkeypatch.setattr("adapters.github.listings._PAGE", 2)
+    await world.start("triage: {new_issues: true, per_author_per_day: 1, per_day: 1}", agent())
+    for _ in range(6):
+        await world.file_issue(by=world.outsider)
+    await world.settle()
+
+    for author in (world.outsider, world.triager):
+        before = len(world.sent("GET", "/issues"))
+        await world.file_issue(by=author)
+        await world.settle()
+        assert len(world.sent("GET", "/issues")) == before + 1
+
+    assert [n for n in range(1, 9) if await world.bot_comments(n)] == [1]

@@ -25,8 +25,7 @@ def triage_new_issue(plan: Plan, scene: Scene, opening: Act) -> None:
     midnight = int(opening.at // DAY_SECONDS * DAY_SECONDS)
     filed = [
         each
-        for each in scene.seen.issues_since(midnight)
-        if each.created_at >= midnight and each.number <= plan.number
+        for each in scene.seen.filed_up_to(plan.number, midnight)
         if not each.is_pull_request and not each.is_by_bot
     ]
     if all(each.number != plan.number for each in filed):
