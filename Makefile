@@ -9,7 +9,7 @@ PEERS := benchmarks/peers/.venv/.installed
 PYTEST := $(BIN)/pytest --quiet --dist=worksteal --numprocesses=auto --maxprocesses=8
 
 .PHONY: demo test test-both-databases test-agents test-projects simulate bench lint format
-.PHONY: test-kubernetes storm burst demo-system test-system bench-system
+.PHONY: test-kubernetes test-mutants storm burst demo-system test-system bench-system
 .NOTPARALLEL:
 .SILENT:
 
@@ -32,6 +32,9 @@ test-projects: test-system $(DEV)
 
 simulate: $(RUNTIME)
 	$(BIN)/python -m lab.simulation --seeds 2000 --jobs $$(nproc) $(ARGS)
+
+test-mutants: $(DEV)
+	$(PYTEST) tests/simulation/every_check.py $(ARGS)
 
 bench: bench-system $(DEV) $(PEERS)
 	$(BIN)/python -m benchmarks $(ARGS)
