@@ -2,7 +2,7 @@
 
 import time
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
 
@@ -15,6 +15,7 @@ from bot.cli.settings import Settings
 from bot.cli.wiring import make_rules
 from bot.domain.records import Installed, IssueKey
 from bot.ledger import attempts, repositories, snapshots, tables
+from bot.ledger.census import Census
 from bot.ledger.database import Ledger
 from bot.ledger.schema import migrate
 from bot.web.dashboard import sessions
@@ -44,6 +45,7 @@ class Filled:
     secret: str
     key: IssueKey
     work_id: str
+    census: Census = field(default_factory=Census)
 
 
 async def filled(stack, url, size):
@@ -75,7 +77,7 @@ async def claim(site):
 
 async def look(site):
     async with site.ledger.transaction() as tx:
-        await snapshots.load(tx, site.key)
+        await snapshots.load(tx, site.key, site.census)
 
 
 async def status(site):

@@ -2,18 +2,23 @@
 
 from typing import Any
 
-from sqlalchemy import Integer, Row, Text, bindparam, func, select
+from sqlalchemy import Integer, Row, Text, bindparam, delete, exists, func, select
 
 from bot.domain.artifacts import Artifact, Candidate
 from bot.domain.records import Preview
 from bot.ledger.database import Transaction
-from bot.ledger.tables import artifacts
+from bot.ledger.tables import artifacts, attempts
 
 PREVIEW_CHARACTERS = 40_000
 _IS_THIS = (artifacts.c.work_id == bindparam("work")) & (
     artifacts.c.artifact_version == bindparam("commit")
 )
 _WHOLE = select(artifacts).where(_IS_THIS)
+_IS_NAMED = exists().where(
+    attempts.c.work_id == artifacts.c.work_id,
+    attempts.c.artifact_version == artifacts.c.artifact_version,
+)
+_DROP_UNNAMED = delete(artifacts).where(_IS_THIS, ~_IS_NAMED)
 _ARTIFACT = select(*artifacts.c["tree", "base", "pack", "merged", "is_final"]).where(_IS_THIS)
 # One more than is shown, to tell whether there is more.
 _START = func.substr(artifacts.c.diff, 1, bindparam("characters", type_=Integer) + 1, type_=Text)
@@ -39,9 +44,11 @@ async def store(tx: Transaction, work_id: str, candidate: Candidate) -> None:
 
 
 async def store_twin(tx: Transaction, work_id: str, draft: str, twin: Artifact) -> None:
+    """The draft goes, unless it is still some attempt's artifact."""
     row = (await tx.run(_WHOLE, work=work_id, commit=draft)).one()._asdict()
     changed = {"artifact_version": twin.commit, "pack": twin.pack, "is_final": True}
     await tx.store(artifacts, [{**row, **changed}])
+    await tx.run(_DROP_UNNAMED, work=work_id, commit=draft)
 
 
 async def get(tx: Transaction, work_id: str, commit: str) -> Artifact:

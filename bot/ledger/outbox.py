@@ -10,7 +10,7 @@ from bot.domain import sending
 from bot.domain.effects import Effect
 from bot.domain.lifecycles import EffectState
 from bot.domain.records import Event, Installed, IssueKey
-from bot.ledger import events, issues, tables
+from bot.ledger import events, issues, tables, tallies
 from bot.ledger.database import Transaction
 from bot.ledger.rows import from_row, key_of, same_issue
 from bot.ledger.tables import effects, repositories
@@ -127,6 +127,7 @@ async def settle(tx: Transaction, taken: Taken, outcome: Effect, *, wakes: bool)
     await _log(tx, taken, "effect", outcome.state, outcome.reply)
     if wakes or is_outdated:
         await issues.revise(tx, taken.key, wakes=True)
+    await tallies.count_effect(tx, taken.key, outcome)
     return True
 
 

@@ -6,7 +6,6 @@ the budgets and the audit rest on them.
 
 from sqlalchemy import delete, exists, select, update
 
-from bot.domain.lifecycles import WorkState
 from bot.ledger import issues
 from bot.ledger.database import Transaction
 from bot.ledger.rows import key_of
@@ -19,8 +18,7 @@ from bot.ledger.tables import (
     verifications,
     work,
 )
-
-_ENDED = [state for state in WorkState if state.is_terminal]
+from bot.ledger.works import ENDED
 
 
 async def drop_deliveries(tx: Transaction, before: float, most: int) -> int:
@@ -36,7 +34,7 @@ async def trim_one_work(tx: Transaction, ended_before: float) -> bool:
     issue_is_live = exists().where(
         other.c.repository_id == work.c.repository_id,
         other.c.issue_number == work.c.issue_number,
-        other.c.state.not_in(_ENDED),
+        other.c.state.not_in(ENDED),
     )
     write_is_open = exists().where(
         effects.c.repository_id == work.c.repository_id,
@@ -44,7 +42,7 @@ async def trim_one_work(tx: Transaction, ended_before: float) -> bool:
         effects.c.due_at.is_not(None),
     )
     old = select(work).where(
-        work.c.trimmed_at.is_(None), work.c.state.in_(_ENDED), work.c.since < ended_before
+        work.c.trimmed_at.is_(None), work.c.state.in_(ENDED), work.c.since < ended_before
     )
     row = (await tx.execute(old.where(~issue_is_live, ~write_is_open).limit(1))).first()
     if row is None:

@@ -9,7 +9,7 @@ from bot.domain.admission import Crowd
 from bot.domain.budget import Amount, work_account
 from bot.domain.effects import Effect
 from bot.domain.records import Decision, IssueKey, Order, Snapshot, Verification
-from bot.ledger import artifacts, events, issues, line, rounds, switches, tables, works
+from bot.ledger import artifacts, events, issues, line, rounds, switches, tables, tallies, works
 from bot.ledger.bundles import Bundle
 from bot.ledger.census import Census
 from bot.ledger.database import Topic, Transaction
@@ -107,6 +107,7 @@ async def commit(tx: Transaction, snapshot: Snapshot, decision: Decision) -> boo
     await tx.store_later(acts, handled)
     await events.append(tx, key, decision.events)
     await issues.introduce(tx, [replace(key, kind=kind) for kind in decision.opens])
+    await tallies.count_decision(tx, snapshot, decision)
     if decision.effects:
         tx.topics.add(Topic.EFFECT)
     return True

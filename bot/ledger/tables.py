@@ -302,6 +302,18 @@ accounts = Table(
     _required("micro_usd", BigInteger),
 )
 
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("repository_id", BigInteger, primary_key=True),
+    # Since 1970, in UTC.
+    Column("day", Integer, primary_key=True),
+    Column("measure", Text, primary_key=True),
+    _required("amount", BigInteger),
+    _required("seconds", Double),
+    Index("tallies_day", "day", "measure"),
+)
+
 requests = Table(
     "requests",
     metadata,
@@ -362,15 +374,5 @@ events = Table(
     Column("epoch", Integer),
     Column("effect_id", Text),
     _required("detail", Words),
-    Index(
-        "events_ci", "at", sqlite_where=text("kind = 'ci'"), postgresql_where=text("kind = 'ci'")
-    ),
-    Index(
-        "events_repository_ci",
-        "repository_id",
-        "at",
-        sqlite_where=text("kind = 'ci'"),
-        postgresql_where=text("kind = 'ci'"),
-    ),
     Index("events_issue", "repository_id", "issue_number", "sequence"),
 )

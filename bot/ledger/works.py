@@ -21,7 +21,8 @@ from bot.ledger.rows import (
 )
 from bot.ledger.tables import input_states, repositories, work
 
-IS_LIVE = work.c.state.in_([state for state in WorkState if not state.is_terminal])
+ENDED = [state for state in WorkState if state.is_terminal]
+IS_LIVE = work.c.state.in_([state for state in WorkState if state not in ENDED])
 _LATEST = select(work).where(of_this_issue(work)).order_by(work.c.round.desc()).limit(1)
 LATEST = _LATEST.cte("latest")
 LATEST_ID = select(LATEST.c.work_id).scalar_subquery()

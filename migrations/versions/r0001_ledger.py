@@ -20,6 +20,7 @@ def downgrade() -> None:
         "attempts",
         "artifacts",
         "work",
+        "tallies",
         "sweeps",
         "sessions",
         "requests",
@@ -137,23 +138,7 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("sequence"),
     )
     op.create_index(
-        "events_ci",
-        "events",
-        ["at"],
-        unique=False,
-        sqlite_where=sa.text("kind = 'ci'"),
-        postgresql_where=sa.text("kind = 'ci'"),
-    )
-    op.create_index(
         "events_issue", "events", ["repository_id", "issue_number", "sequence"], unique=False
-    )
-    op.create_index(
-        "events_repository_ci",
-        "events",
-        ["repository_id", "at"],
-        unique=False,
-        sqlite_where=sa.text("kind = 'ci'"),
-        postgresql_where=sa.text("kind = 'ci'"),
     )
     op.create_table(
         "input_states",
@@ -216,6 +201,16 @@ def _create_tables() -> None:
         sa.Column("active_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("only_row"),
     )
+    op.create_table(
+        "tallies",
+        sa.Column("repository_id", sa.BigInteger(), nullable=False),
+        sa.Column("day", sa.Integer(), nullable=False),
+        sa.Column("measure", sa.Text(), nullable=False),
+        sa.Column("amount", sa.BigInteger(), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("repository_id", "day", "measure"),
+    )
+    op.create_index("tallies_day", "tallies", ["day", "measure"], unique=False)
     op.create_table(
         "work",
         sa.Column("work_id", sa.Text(), nullable=False),

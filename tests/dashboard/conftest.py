@@ -9,7 +9,7 @@ from bot.domain.records import Installed
 from bot.ledger import repositories
 from lab.github import StandIn
 from tests.support.boards import Browser, dashboard
-from tests.support.conformance import check_exchange
+from tests.support.conformance import assert_conforms
 
 
 @pytest.fixture
@@ -39,4 +39,4 @@ async def site(tmp_path, clock, app_key, open_ledger):
             ours=ours.id,
             theirs=theirs.id,
         )
-    assert not [problem for each in github.exchanges for problem in check_exchange(each)]
+    assert_conforms(github.exchanges)

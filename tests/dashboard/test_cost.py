@@ -8,7 +8,7 @@ from sqlalchemy import event
 
 from bot.domain.records import Installed
 from bot.ledger import repositories
-from bot.web.dashboard import lists, trends
+from bot.web.dashboard import lists
 from tests.support.boards import REPOSITORIES, add_history, add_work
 
 
@@ -28,7 +28,6 @@ def steps_of(queries, path):
 
 
 async def test_five_times_the_history_costs_a_page_no_more(site, tmp_path, monkeypatch):
-    monkeypatch.setattr(trends, "MOST_RECORDS", 10)
     monkeypatch.setattr(lists, "_PAGE_ROWS", 10)
     async with site.ledger.transaction() as tx:
         names = [Installed(n, 1, f"demo/project-{n}") for n in range(1, REPOSITORIES + 1)]
@@ -42,7 +41,7 @@ async def test_five_times_the_history_costs_a_page_no_more(site, tmp_path, monke
 
     async def costs_after(numbers):
         async with site.ledger.transaction() as tx:
-            await add_history(tx, work, numbers)
+            await add_history(tx, work, numbers, days=2)
         costs = {}
         for path in paths:
             queries.clear()

@@ -1,12 +1,18 @@
 import json
+import random
+from dataclasses import replace
+from statistics import median
+
+import pytest
 
 from bot.domain.budget import work_account
 from bot.domain.effects import Effect, OpenPullRequest
 from bot.domain.lifecycles import EffectState, Reason
-from bot.domain.records import Event
-from bot.ledger import events, tables
-from bot.ledger.rows import to_row
-from bot.web.dashboard import diffs, lists, trends
+from bot.domain.records import Decision, Event
+from bot.ledger import snapshots, tables, tallies
+from bot.ledger.boards.trends import Total
+from bot.web.dashboard import diffs, lists
+from bot.web.dashboard.figures import Figures
 from tests.support.boards import AS_OPERATOR, add_work
 
 DAY = 86_400
@@ -63,7 +69,24 @@ async def test_pages_miss_and_repeat_nothing_and_the_queue_shows_place_and_age(s
     assert "backport:1.x" in (await maintainer.follow("Task 1")).text
 
 
-async def test_the_plots_count_what_they_say(site, monkeypatch):
+async def add_costly_work(tx, repository_id, number, usd, **fields):
+    key, work = await add_work(tx, repository_id, number, **fields)
+    spent = {"key": work_account(work.work_id), "tokens": 1, "micro_usd": usd * 10**6}
+    await tx.store(tables.accounts, [spent])
+    return key, work
+
+
+async def decide(tx, key, **changes):
+    assert await snapshots.commit(tx, await snapshots.load(tx, key), Decision(**changes))
+
+
+async def decide_twice(tx, key, **changes):
+    """A later look may write a record again."""
+    await decide(tx, key, **changes)
+    await decide(tx, key, **changes)
+
+
+async def test_the_plots_count_what_they_say(site):
     history = [
         # Days ago, reason, dollars, seconds to the pull request, CI's verdicts.
         (0, Reason.MERGED, 1, 60, ["passed"]),
@@ -76,33 +99,37 @@ async def test_the_plots_count_what_they_say(site, monkeypatch):
     for number, (days, reason, usd, seconds, verdicts) in enumerate(history, 1):
         async with site.ledger.transaction() as tx:
             tx.now -= days * DAY + 3600
-            key, work = await add_work(tx, site.ours, number, reason, pull_request=seconds)
-            spent = {"key": work_account(work.work_id), "tokens": 1, "micro_usd": usd * 10**6}
-            await tx.store(tables.accounts, [spent])
+            key, work = await add_costly_work(tx, site.ours, number, usd)
             if seconds:
                 request, at = OpenPullRequest("branch", "main", "", ""), tx.now + seconds
                 id_, state = work.work_id, EffectState.COMMITTED
                 opened = Effect(id_, id_, request.kind, "", request, state, at, None)
-                await tx.store(tables.effects, [to_row(opened, key)])
-            judged = [Event("ci", "scheduler", each, detail=f"sha{number}") for each in verdicts]
-            await events.append(tx, key, judged)
+                await decide_twice(tx, key, effects={id_: opened})
+            for verdict in verdicts:
+                await decide(tx, key, events=[Event("ci", "look", verdict, detail=f"sha{number}")])
+            await decide_twice(tx, key, works={work.work_id: replace(work, reason=reason)})
     async with site.ledger.transaction() as tx:
-        _, triage = await add_work(tx, site.ours, 1, Reason.DONE, kind="triage")
-        spent = {"key": work_account(triage.work_id), "tokens": 1, "micro_usd": 10**6}
-        await tx.store(tables.accounts, [spent])
+        key, triage = await add_costly_work(tx, site.ours, 1, 1, kind="triage")
+        await decide(tx, key, works={triage.work_id: replace(triage, reason=Reason.DONE)})
     maintainer = await site.browser("maintainer")
 
     week = await maintainer.api("/trends?days=7")
 
     assert week["outcomes"] == {"completed": 3, "failed": 1, "cancelled": 1}
     assert (week["seconds_to_pull_request"], week["flake_rate"]) == (120, 0.25)
-    assert (week["micro_usd_per_merge"], week["is_cut"]) == (3_000_000, False)
+    assert week["micro_usd_per_merge"] == 3_000_000
     assert [day["merged"] for day in week["days"]] == [0, 0, 0, 0, 1, 0, 1]
     text = (await maintainer.open("/trends?days=7")).text
     assert all(figure in text for figure in ("2m median of 3", "25% 1 of 4", "$3.00 $6.00 on all"))
-    monkeypatch.setattr(trends, "MOST_RECORDS", 5)
-    cut = await maintainer.api("/trends?days=7")
-    assert (cut["is_cut"], [day["merged"] for day in cut["days"]]) == (True, [0, 1])
+
+
+def test_the_median_wait_is_within_a_tenth_of_the_true_one():
+    chance = random.Random(1)
+    for size in (1, 2, 7, 500):
+        waits = [chance.lognormvariate(6, 2) + 1 for _ in range(size)]
+        marks = [tallies.wait(0, each) for each in waits]
+        figures = Figures([Total(0, each.measure, 1, each.seconds) for each in marks])
+        assert figures.seconds_to_pull_request == pytest.approx(median(waits), rel=0.1)
 
 
 async def test_bad_input_is_refused_with_its_cause(site):

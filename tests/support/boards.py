@@ -1,6 +1,7 @@
 """A web process on a ledger, a browser without JavaScript, and records for it to show."""
 
 import random
+from collections import defaultdict
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from html.parser import HTMLParser
@@ -19,7 +20,7 @@ from bot.domain.effects import Effect, OpenPullRequest
 from bot.domain.inputs import Manifest, Task
 from bot.domain.lifecycles import EffectState, Reason
 from bot.domain.records import Event, IssueKey, Work, work_event
-from bot.ledger import events, issues, tables, works
+from bot.ledger import events, issues, tables, tallies, works
 from bot.ledger.rows import to_row
 from bot.web.metrics import Metrics
 from lab.people import Person
@@ -154,22 +155,22 @@ async def add_work(tx, repository_id, number, reason=Reason.QUEUED, title="A tas
         input_state_id=manifest.input_state_id,
         **fields,
     )
-    stored = {"input_state_id": manifest.input_state_id, "manifest": to_row(manifest)}
-    await tx.store(tables.input_states, [stored], overwrite=False)
+    await works.store_manifests(tx, [manifest])
     await issues.wake(tx, [key])
     await works.store(tx, key, [work])
     await events.append(tx, key, [work_event(work, "work", "maintainer", work.state, reason)])
     return key, work
 
 
-async def add_history(tx, template, numbers, live_share=0):
-    """Many copies of a work item, over 29 days and the repositories numbered from 1."""
+async def add_history(tx, template, numbers, live_share=0, days=29):
+    """Many copies of a work item, over the last days and the repositories numbered from 1."""
     chance = random.Random(numbers[0])
     rows = {table: [] for table in (tables.work, tables.events, tables.effects, tables.accounts)}
     keys = [IssueKey(1 + number % REPOSITORIES, number) for number in numbers]
+    marks = defaultdict(list)
     for key in keys:
         reason = chance.choice(_LIVE if chance.random() < live_share else _ENDED)
-        at, id_ = tx.now - chance.uniform(600, 29 * 86_400), identities.digest(key.number)
+        at, id_ = tx.now - chance.uniform(600, days * 86_400), identities.digest(key.number)
         work = replace(template, work_id=id_, reason=reason, since=at, pull_request=key.number)
         opening = OpenPullRequest("branch", "main", "A task", "")
         effect = Effect(id_, id_, opening.kind, "", opening, EffectState.COMMITTED, at, None)
@@ -179,6 +180,10 @@ async def add_history(tx, template, numbers, live_share=0):
         rows[tables.events] += [{**to_row(each, key), "at": at - 300} for each in logged]
         rows[tables.effects].append(to_row(effect, key))
         rows[tables.accounts].append({"key": work_account(id_), "tokens": 1, "micro_usd": 10**6})
+        marks[key.repository_id] += tallies.ending(work, 10**6)
+        marks[key.repository_id] += [tallies.wait(at - 300, at), tallies.Mark(at, tallies.COMMITS)]
     await issues.wake(tx, keys)
+    for repository_id, own in marks.items():
+        await tallies.add(tx, repository_id, own)
     for table, values in rows.items():
         await tx.store(table, values, overwrite=False)

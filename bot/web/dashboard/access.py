@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from aiohttp import web
 from cachetools import LRUCache
 
-from bot.ledger.boards import Scope
+from bot.ledger.boards.work_items import Scope
 from bot.ledger.switches import OPERATOR, WHOLE_APP, Pause
 from bot.web.dashboard import sessions
 from bot.web.dashboard.cookies import SESSION, Cookies

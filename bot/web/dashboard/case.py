@@ -14,8 +14,9 @@ from bot.domain.policy.plan import Plan
 from bot.domain.records import Attempt, Snapshot, Work
 from bot.domain.wording import cards
 from bot.domain.wording.reasons import wording_for
-from bot.ledger import boards, dossiers, spending
-from bot.ledger.boards import Item
+from bot.ledger import dossiers, spending
+from bot.ledger.boards import work_items
+from bot.ledger.boards.work_items import Item
 from bot.ledger.database import Transaction
 from bot.web.dashboard.surroundings import Surroundings, surroundings
 from bot.web.dashboard.visits import Visit, not_found
@@ -85,7 +86,7 @@ class Case:
 
 
 async def asked_item(tx: Transaction, visit: Visit) -> Item:
-    item = await boards.find(tx, visit.viewer.scope, visit.request.match_info["work_id"])
+    item = await work_items.find(tx, visit.viewer.scope, visit.request.match_info["work_id"])
     if item is None:
         raise not_found()
     return item
@@ -95,7 +96,7 @@ async def asked_case(tx: Transaction, visit: Visit) -> Case:
     item = await asked_item(tx, visit)
     work, dossier = item.work, await dossiers.load(tx, item.key, lock=False)
     around = await surroundings(tx, visit, item.key.repository_id)
-    places = await boards.places(tx, [item])
+    places = await work_items.places(tx, [item])
     # The ledger's own snapshot is of the latest round, and this may be an earlier one.
     snapshot = Snapshot(
         key=item.key,

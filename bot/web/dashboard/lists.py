@@ -7,8 +7,8 @@ from aiohttp import web
 
 from bot.domain.lifecycles import Reason, WorkState
 from bot.domain.wording.reasons import wording_for
-from bot.ledger import boards
-from bot.ledger.boards import Cursor, Item, Scope
+from bot.ledger.boards import work_items
+from bot.ledger.boards.work_items import Cursor, Item, Scope
 from bot.ledger.database import Transaction
 from bot.web.dashboard.surroundings import surroundings
 from bot.web.dashboard.visits import RefusalError, Visit, as_json
@@ -64,7 +64,7 @@ async def overview(visit: Visit) -> web.Response:
         listings = [
             await _read(tx, around.scope, each, None, _OVERVIEW_ROWS) for each in LISTS.values()
         ]
-        places = await boards.places(tx, (item for each in listings for item in each.items))
+        places = await work_items.places(tx, (item for each in listings for item in each.items))
     return visit.page("overview.html", around=around, listings=listings, places=places, now=tx.now)
 
 
@@ -72,7 +72,7 @@ async def one_list(visit: Visit) -> web.Response:
     async with visit.site.ledger.reading() as tx:
         around = await surroundings(tx, visit)
         listing = await _read(tx, around.scope, _asked_list(visit), _cursor(visit), _PAGE_ROWS)
-        places = await boards.places(tx, listing.items)
+        places = await work_items.places(tx, listing.items)
     if visit.is_for_api:
         items = [describe(item, places, tx.now) for item in listing.items]
         return as_json({"work": items, "next": listing.next_cursor})
@@ -107,8 +107,8 @@ def describe(item: Item, places: dict[str, int], now: float) -> dict[str, object
 async def _read(
     tx: Transaction, scope: Scope, of: WorkList, after: Cursor | None, size: int
 ) -> Listing:
-    items = await boards.page(tx, scope, of.reasons, after, size + 1)
-    count = None if of.name == "ended" else await boards.count(tx, scope, of.reasons)
+    items = await work_items.page(tx, scope, of.reasons, after, size + 1)
+    count = None if of.name == "ended" else await work_items.count(tx, scope, of.reasons)
     last = items[size - 1].work if len(items) > size else None
     return Listing(of, items[:size], count, f"{last.since!r}-{last.work_id}" if last else None)
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from bot.domain.records import IssueKey
-from bot.ledger import boards, issues, works
+from bot.ledger import issues, works
+from bot.ledger.boards import work_items
 from bot.ledger.database import Transaction
 from bot.web.dashboard.case import asked_item
 from bot.web.dashboard.visits import RefusalError, Visit, as_json, not_found, redirect
@@ -54,6 +55,6 @@ async def asked_about(tx: Transaction, visit: Visit, key: IssueKey) -> Progress 
 
 
 async def _find(tx: Transaction, key: IssueKey, order: str) -> Progress | None:
-    if not _ORDER.fullmatch(order) or not await boards.has_order(tx, key, order):
+    if not _ORDER.fullmatch(order) or not await work_items.has_order(tx, key, order):
         return None
     return Progress(order, await issues.outcome_of(tx, key, order))

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from datetime import date
 
 from bot.domain.lifecycles import WorkState
-from bot.web.dashboard.figures import OUTCOMES, Figures
-from bot.web.dashboard.words import dollars, duration, tone
+from bot.domain.wording.amounts import dollars, duration
+from bot.ledger.works import ENDED
+from bot.web.dashboard.figures import Figures
+from bot.web.dashboard.words import tone
 
 # Steps between gridlines that read as round numbers.
 _DECIMAL = [digit * 10**power for power in range(15) for digit in (1, 2, 5)]
@@ -61,13 +63,13 @@ def draw(whole: Figures, days: Mapping[date, Figures]) -> list[Plot]:
         plot(
             "Outcomes",
             "work items ended",
-            [Series(state, tone(state), _count_of(state)) for state in OUTCOMES],
+            [Series(state, tone(state), _count_of(state)) for state in ENDED],
             "{:,.0f}".format,
             _DECIMAL,
         ),
         plot(
             "Time to pull request",
-            f"median of {len(whole.waits):,}, from the ask to the draft",
+            f"median of {whole.pull_requests:,}, from the ask to the draft",
             [Series("median", "busy", lambda figures: figures.seconds_to_pull_request)],
             duration,
             _SECONDS,

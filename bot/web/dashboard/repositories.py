@@ -2,7 +2,8 @@
 
 from aiohttp import web
 
-from bot.ledger import boards_repositories, switches
+from bot.ledger import switches
+from bot.ledger.boards import repositories
 from bot.ledger.switches import WHOLE_APP, Pause
 from bot.web.dashboard.surroundings import permitted, surroundings
 from bot.web.dashboard.visits import RefusalError, Visit, as_json, local_path, redirect
@@ -15,9 +16,9 @@ async def listing(visit: Visit) -> web.Response:
     skipped = visit.skipped
     async with visit.site.ledger.reading() as tx:
         around = await surroundings(tx, visit)
-        found = await boards_repositories.page(tx, around.scope, skipped, _PAGE_ROWS + 1)
+        found = await repositories.page(tx, around.scope, skipped, _PAGE_ROWS + 1)
         names = {each.repository_id: each.full_name for each in found[:_PAGE_ROWS]}
-        log = await boards_repositories.pause_log(tx, [WHOLE_APP, *names], _LOGGED_PAUSES)
+        log = await repositories.pause_log(tx, [WHOLE_APP, *names], _LOGGED_PAUSES)
     following = skipped + _PAGE_ROWS if len(found) > _PAGE_ROWS else None
     if visit.is_for_api:
         listed = [

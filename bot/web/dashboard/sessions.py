@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field
 from aiohttp import web
 from cryptography.fernet import Fernet
 
-from bot.ledger import boards_sessions
+from bot.ledger.boards import sessions
 from bot.ledger.database import Ledger, Transaction
 
 # As long as GitHub's token for a person lasts.
@@ -53,7 +53,7 @@ async def find(tx: Transaction, secret: str) -> Session | None:
 
 
 async def end(tx: Transaction, secret: str) -> None:
-    await boards_sessions.remove(tx, _derive(secret, "session").hex())
+    await sessions.remove(tx, _derive(secret, "session").hex())
 
 
 async def operator_link(ledger: Ledger, token: str) -> str:
@@ -65,19 +65,19 @@ async def operator_link(ledger: Ledger, token: str) -> str:
 
 async def use_link(tx: Transaction, code: str) -> Session | None:
     session = await _load(tx, "link", code)
-    is_first = session and await boards_sessions.remove(tx, _derive(code, "link").hex())
+    is_first = session and await sessions.remove(tx, _derive(code, "link").hex())
     return session if is_first else None
 
 
 async def _store(tx: Transaction, purpose: str, session: Session, seconds: float) -> str:
     secret = secrets.token_urlsafe(32)
     sealed = _seal(secret).encrypt(json.dumps(asdict(session)).encode()).decode()
-    await boards_sessions.store(tx, _derive(secret, purpose).hex(), sealed, seconds)
+    await sessions.store(tx, _derive(secret, purpose).hex(), sealed, seconds)
     return secret
 
 
 async def _load(tx: Transaction, purpose: str, secret: str) -> Session | None:
-    sealed = await boards_sessions.get(tx, _derive(secret, purpose).hex())
+    sealed = await sessions.get(tx, _derive(secret, purpose).hex())
     return Session(**json.loads(_seal(secret).decrypt(sealed))) if sealed else None
 
 

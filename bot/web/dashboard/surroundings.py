@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from bot.domain.records import Installed
-from bot.ledger import boards_repositories, switches
-from bot.ledger.boards import Scope
+from bot.ledger import switches
+from bot.ledger.boards import repositories
+from bot.ledger.boards.work_items import Scope
 from bot.ledger.database import Transaction
 from bot.ledger.switches import WHOLE_APP, Pause
 from bot.web.dashboard.visits import Visit, not_found
@@ -35,7 +36,7 @@ async def surroundings(tx: Transaction, visit: Visit, only: int | None = None) -
 
 async def permitted(tx: Transaction, visit: Visit, repository_id: int) -> Installed:
     scope, only = visit.viewer.scope, frozenset([repository_id])
-    found = await boards_repositories.page(tx, only if scope is None else only & scope, 0, 1)
+    found = await repositories.page(tx, only if scope is None else only & scope, 0, 1)
     if not found:
         raise not_found()
     return found[0]

@@ -8,9 +8,10 @@ from itertools import accumulate, groupby, pairwise
 
 from bot.domain.dossier import Logged
 from bot.domain.lifecycles import REASONS, EffectState
-from bot.domain.wording.reasons import WORDING
+from bot.domain.wording.amounts import duration
+from bot.domain.wording.reasons import wording_for
 from bot.web.dashboard.case import Case
-from bot.web.dashboard.words import duration, tone
+from bot.web.dashboard.words import tone
 
 _MOST_EVENTS = 600
 _LEAST_WIDTH = 0.6
@@ -84,7 +85,7 @@ def draw(case: Case) -> Timeline | None:
         return None
     scale = _Scale([*(line.at for line in log), *([case.dossier.now] if case.work.is_live else [])])
     lanes = [
-        Lane("Work", "State", list(_states(log, scale))),
+        Lane("Work", "State", list(_states(case, log, scale))),
         Lane("Work", "Epoch", list(_epochs(log, scale))),
         *_attempts(case, log, scale),
         *_verdicts(log, scale),
@@ -110,10 +111,10 @@ def _spans(lines: Sequence[Logged], end: float) -> Iterator[tuple[Logged, float]
     return zip(lines, [*(line.at for line in lines[1:]), end], strict=False)
 
 
-def _states(log: Sequence[Logged], scale: _Scale) -> Iterator[Shape]:
+def _states(case: Case, log: Sequence[Logged], scale: _Scale) -> Iterator[Shape]:
     for line, end in _spans(_of("work", log), scale.end):
         if reason := REASONS.get(line.event.detail.partition(":")[0]):
-            headline = WORDING[reason].headline
+            headline = wording_for(reason, case.work.kind).headline
             if reason.state.is_terminal:
                 yield Shape(scale.x[line.at], 0, tone(reason), headline)
             else:

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from aiohttp import web
 
-from bot.ledger.boards import MOST_COUNTED
+from bot.ledger.boards.work_items import MOST_COUNTED
 from bot.web.dashboard import words
 from bot.web.dashboard.access import Viewer
 from bot.web.dashboard.pages import Pages, headers

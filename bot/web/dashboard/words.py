@@ -3,25 +3,23 @@
 import json
 from collections.abc import Callable
 from datetime import UTC, datetime
-from itertools import pairwise
 
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from bot.domain.audit.maps import moment
-from bot.domain.budget import MICRO
 from bot.domain.foreign_text import one_line, visible
 from bot.domain.lifecycles import AttemptState, EffectState, Reason, Verdict, WorkState
 from bot.domain.observations import Outcome
 from bot.domain.records import NO_AGENT
 from bot.domain.wording import stages
-from bot.domain.wording.reasons import WORDING
+from bot.domain.wording.amounts import dollars, duration
+from bot.domain.wording.reasons import WORDING, wording_for
 
 # Only what the card's sentences use: no HTML, link or image can come of them.
 _MARKDOWN = MarkdownIt("zero").enable(["backticks", "emphasis", "escape", "fence", "list"])
 _JOINER = "\N{WORD JOINER}"
 _NOT_PEOPLE = ("Jobcard", "CI", "Nobody")
-_UNITS = (("d", 86_400), ("h", 3_600), ("m", 60), ("s", 1))
 _TONES: dict[str, str] = {
     state: tone
     for tone, states in {
@@ -54,20 +52,6 @@ def tone(state: str) -> str:
     return "warn" if needs_a_person(state) else tone(state.state)
 
 
-def duration(seconds: float) -> str:
-    """Its two largest units."""
-    whole = max(round(seconds), 0)
-    for (unit, size), (smaller, part) in pairwise(_UNITS):
-        if whole >= size:
-            rest = whole % size // part
-            return f"{whole // size}{unit}" + (f" {rest}{smaller}" if rest else "")
-    return f"{whole}s"
-
-
-def dollars(micro_usd: float) -> str:
-    return f"${micro_usd / MICRO:,.2f}"
-
-
 def _markdown(text: str) -> Markup:
     # The joiners that disarm text on GitHub are not the author's, so they are not spelt out.
     shown = _JOINER.join(map(visible, text.split(_JOINER)))
@@ -87,5 +71,5 @@ FILTERS: dict[str, Callable[..., object]] = {
     "spaced": lambda name: str(name).replace("_", " "),
     "tone": tone,
     "visible": visible,
-    "wording": WORDING.__getitem__,
+    "wording": lambda work: wording_for(work.reason, work.kind),
 }

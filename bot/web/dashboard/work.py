@@ -8,7 +8,8 @@ from bot.domain.audit import maps
 from bot.domain.audit.unknowns import unobservable_assumptions
 from bot.domain.foreign_text import clean_log
 from bot.domain.invariants import violations
-from bot.ledger import artifacts, boards, transcripts
+from bot.ledger import artifacts, transcripts
+from bot.ledger.boards import work_items
 from bot.web.dashboard import diffs, orders, timeline
 from bot.web.dashboard.case import Case, asked_case
 from bot.web.dashboard.lists import describe
@@ -23,8 +24,8 @@ _AUDIT_ROWS = 200
 async def story(visit: Visit) -> web.Response:
     async with visit.site.ledger.reading() as tx:
         case = await asked_case(tx, visit)
-        related = await boards.on_same_issue(tx, case.item, _RELATED_ITEMS)
-        places = await boards.places(tx, related)
+        related = await work_items.on_same_issue(tx, case.item, _RELATED_ITEMS)
+        places = await work_items.places(tx, related)
         order = await orders.asked_about(tx, visit, case.item.key)
     if visit.is_for_api:
         return as_json(_describe(case))

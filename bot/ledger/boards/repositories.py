@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from bot.domain.dossier import Logged
 from bot.domain.records import Event, Installed
-from bot.ledger.boards import Scope, within
+from bot.ledger.boards.work_items import Scope, within
 from bot.ledger.database import Transaction
 from bot.ledger.rows import from_row
 from bot.ledger.switches import NO_ISSUE
