@@ -7,8 +7,10 @@ from contextlib import closing
 import pytest
 from sqlalchemy import bindparam, insert, select, text
 
-from bot.ledger import tables
+from bot.domain.records import Event, IssueKey
+from bot.ledger import events, issues, tables
 from bot.ledger.database import Ledger, LedgerUnavailableError, Topic
+from bot.ledger.postgresql import ServerClock
 from bot.ledger.schema import migrate
 
 ADD = insert(tables.deliveries)
@@ -78,6 +80,58 @@ async def test_a_statement_built_once_keeps_foreign_text_and_a_mistake_is_no_out
     with pytest.raises(Exception, match=r"(?i)unique") as caught:
         await add(ledger, "nul \0")
     assert not isinstance(caught.value, LedgerUnavailableError)
+
+
+async def test_writes_that_are_held_back_keep_their_order_are_seen_and_are_undone(open_ledger):
+    ledger, key = await open_ledger(), IssueKey(1, 1)
+    balance = select(tables.accounts.c.tokens)
+
+    async def write(tx, numbers):
+        for number in numbers:
+            await events.append(tx, key, [Event("act", "me", detail=f"${number}")] * 2)
+            await tx.store_later(tables.accounts, [{"key": "a", "tokens": number, "micro_usd": 0}])
+
+    async with ledger.transaction() as tx:
+        await write(tx, [0, 1])
+        assert (await tx.run(balance)).scalar() == 1
+        await write(tx, [2])
+        assert (await tx.execute(balance)).scalar() == 2
+        await events.append(tx, key, [Event("act", "me", detail="many")] * 20)
+        await write(tx, [3])
+    with pytest.raises(KeyError):  # noqa: PT012
+        async with ledger.transaction() as tx:
+            await write(tx, [4, 5])
+            raise KeyError
+
+    async with ledger.transaction() as tx:
+        assert (await tx.run(balance)).scalar() == 3
+        logged = [line.event.detail for line in await events.history(tx, key)]
+    assert logged == ["$0", "$0", "$1", "$1", "$2", "$2", *["many"] * 20, "$3", "$3"]
+
+
+async def test_looks_are_claimed_in_batches_and_a_row_that_is_read_to_lock_stays_locked(postgres):
+    ledger = Ledger(url := postgres.create_database())
+    await migrate(ledger)
+    async with ledger.transaction() as tx:
+        await issues.wake(tx, [IssueKey(1, number) for number in range(6)])
+
+    async with ledger.transaction() as holder, ledger.transaction() as tx:
+        await issues.revision(holder, IssueKey(1, 0))
+        batches = [await issues.claim_looks(tx, 60, 3) for _ in range(3)]
+
+    assert [{look.key.number for look in each} for each in batches] == [{1, 2, 3}, {4, 5}, set()]
+    await ledger.close()
+    postgres.drop_database(url)
+
+
+def test_the_servers_clock_is_followed_but_a_slow_answer_does_not_turn_it_back(monkeypatch):
+    monkeypatch.setattr("bot.ledger.postgresql._uptime", lambda: 100)
+    clock, seen = ServerClock(), []
+    # The first reading, one that took half a minute to arrive, and a clock set on and then back.
+    for reading in ((1_010, 9, 10), (1_020, 20, 50), (2_060, 59, 60), (1_070, 70, 71)):
+        clock.correct(*reading)
+        seen.append(clock.now())
+    assert seen == [1_100, 1_100, 2_100, 1_100]
 
 
 async def test_on_sqlite_a_failed_commit_fails_all_who_shared_it(tmp_path):

@@ -10,10 +10,13 @@ from bot.ledger.works import IS_LIVE
 # The more there is, the more a count costs, and the less one item changes it.
 _SECONDS_KEPT_PER_ITEM = 0.01
 _INSTALLATIONS = 10_000
-_LIVE = (
-    select(func.count())
-    .join_from(work, repositories, repositories.c.repository_id == work.c.repository_id)
-    .where(IS_LIVE, repositories.c.installation_id == bindparam("installation"))
+_LIVE = select(func.count()).where(
+    work.c.repository_id.in_(
+        select(repositories.c.repository_id).where(
+            repositories.c.installation_id == bindparam("installation")
+        )
+    ),
+    IS_LIVE,
 )
 
 

@@ -88,6 +88,7 @@ repositories = Table(
     Column("swept_to", Double),
     # When its labels were created.
     Column("welcomed_at", Double),
+    Index("repositories_installation", "installation_id"),
 )
 
 sweeps = Table(

@@ -175,6 +175,7 @@ def _create_tables() -> None:
         sa.Column("welcomed_at", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("repository_id"),
     )
+    op.create_index("repositories_installation", "repositories", ["installation_id"], unique=False)
     op.create_table(
         "requests",
         sa.Column("sequence", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
