@@ -20,12 +20,13 @@ from bot.ledger.database import Ledger
 from bot.ledger.schema import migrate
 from bot.web.dashboard import sessions
 from bot.web.dashboard.app import add_dashboard
+from bot.web.dashboard.lists import LISTS
 from bot.web.dashboard.site import Site
 from tests.support.boards import AS_OPERATOR, REPOSITORIES, TOKEN, add_history, add_work
 
 SIZES = (10_000, 100_000)
 LIVE_SHARE = 0.05
-PATHS = ("/", "/work?list=ended", "/work/ID", "/trends")
+PATHS = ("/", *(f"/work?list={name}" for name in LISTS), "/work/ID", "/trends", "/repositories")
 BATCH = 1_000
 TURNS = 7
 TARGET_RATIO = 2

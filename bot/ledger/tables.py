@@ -187,10 +187,11 @@ work = Table(
     Column("trimmed_at", Double),
     Index("work_untrimmed", "trimmed_at", "state", "since"),
     UniqueConstraint("repository_id", "issue_number", "kind", "round", name="work_round"),
-    Index("work_queue", "state", "since", "work_id"),
+    # With the reason, so that the dashboard's lists pass over other lists' work in the index.
+    Index("work_queue", "state", "since", "work_id", "reason"),
     Index("work_recent", "since", "work_id"),
     Index("work_repository_recent", "repository_id", "since", "work_id"),
-    Index("work_repository_state", "repository_id", "state", "since", "work_id"),
+    Index("work_repository_state", "repository_id", "state", "since", "work_id", "reason"),
     _partial(
         "work_line", "state = 'eligible'", "state", "repository_id", "rank", "work_id", "not_before"
     ),

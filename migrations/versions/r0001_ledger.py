@@ -284,7 +284,7 @@ def _create_tables() -> None:
         sqlite_where=sa.text("pull_request IS NOT NULL"),
         postgresql_where=sa.text("pull_request IS NOT NULL"),
     )
-    op.create_index("work_queue", "work", ["state", "since", "work_id"], unique=False)
+    op.create_index("work_queue", "work", ["state", "since", "work_id", "reason"], unique=False)
     op.create_index("work_recent", "work", ["since", "work_id"], unique=False)
     op.create_index(
         "work_recovering",
@@ -300,7 +300,7 @@ def _create_tables() -> None:
     op.create_index(
         "work_repository_state",
         "work",
-        ["repository_id", "state", "since", "work_id"],
+        ["repository_id", "state", "since", "work_id", "reason"],
         unique=False,
     )
     op.create_index(
