@@ -117,7 +117,7 @@ async def test_the_branchs_rules_say_which_checks_are_required(world, rule):
 
 
 async def test_a_pass_in_one_suite_does_not_hide_a_failure_in_another(world):
-    """Report R12. The suite that stays queued for ever, of R13, is there in every story."""
+    """A suite that stays queued for ever is there in every story."""
     await world.start(ONE_ATTEMPT)
     await world.label_issue()
     await world.report("failure")
@@ -128,7 +128,6 @@ async def test_a_pass_in_one_suite_does_not_hide_a_failure_in_another(world):
 
 
 async def test_the_few_checks_that_run_on_a_conflict_are_not_green(world):
-    """Report R11."""
     await world.start(VERIFY_ONLY, GIVES_UP_ON_CONFLICTS)
     await world.label_issue()
     await world.maintainer.commit_file("answer.txt", "40\n")
@@ -140,7 +139,7 @@ async def test_the_few_checks_that_run_on_a_conflict_are_not_green(world):
 
 
 async def test_a_commit_pushed_just_before_marking_ready_stops_it(world):
-    """Report R10: the pull request still shows the old head."""
+    """The pull request still shows the old head."""
     await world.start()
     await world.label_issue()
     head = (await world.pull_request())["head"]
@@ -188,7 +187,6 @@ async def test_where_drafts_are_not_supported_the_card_still_waits_for_checks(wo
 
 
 async def test_evidence_full_of_emoji_fits_a_check_runs_limit_in_bytes(world):
-    """Report R15."""
     await world.start("verify: yes 🎉🎉🎉🎉🎉🎉🎉🎉 | head -n 20000")
     await world.label_issue()
 

@@ -159,7 +159,7 @@ async def test_where_the_rules_demand_it_the_branch_is_kept_up_to_date_but_not_f
 
 @pytest.mark.parametrize("is_strict", [False, True])
 async def test_a_workflow_that_changed_upstream_loses_no_work(world, is_strict):
-    """Report R9: before the first push, before a later one, and inside a merge."""
+    """Before the first push, before a later one, and inside a merge."""
     world.github.behaviours.refuses_branch_behind_on_workflows = is_strict
     await world.start(agent=DILIGENT, files=WORKFLOW)
     await world.label_issue(world.process.publisher)

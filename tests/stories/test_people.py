@@ -17,7 +17,6 @@ async def world(world):
 
 
 async def test_the_sweeper_finds_labels_checks_commands_and_merges(world):
-    """Report R4."""
     await world.report()
     await world.say("/jobcard status")
     await world.wait(61)
@@ -45,7 +44,6 @@ async def test_a_closed_pull_request_is_declined_and_not_reopened(world):
 
 
 async def test_a_deleted_branch_is_not_pushed_again(world):
-    """Report R6."""
     await world.maintainer.delete_branch(world.branches[0])
     await world.wait(130)
 
@@ -63,7 +61,7 @@ async def rewrite_the_branch(world):
 
 
 async def test_a_persons_commit_is_never_overwritten_and_is_verified(world):
-    """Reports R7 and R8: the branch only ever moves forward."""
+    """The branch only ever moves forward."""
     theirs = await world.push("notes.txt", "mine\n")
     await world.ci.report_check(theirs)
     await world.wait(130)
@@ -147,7 +145,6 @@ async def test_work_goes_on_in_a_locked_issue_and_the_card_catches_up(world):
 
 @pytest.mark.parametrize("act", ["delete_issue", "convert_to_discussion", "transfer_issue"])
 async def test_an_issue_that_is_gone_ends_its_work(world, act):
-    """Report R18."""
     world.github.add_memory_repository("demo/other", {"a.txt": "a"})
     target = ["demo/other"] if act == "transfer_issue" else []
     getattr(world.acts, act)(REPOSITORY, world.number, *target)

@@ -60,7 +60,7 @@ async def test_a_changed_default_branch_is_the_one_that_is_fixed(world):
 
 
 async def test_an_issue_filed_with_several_labels_starts_once(world):
-    """Reports R2 and R3. The maintainer's association is CONTRIBUTOR, as in R16."""
+    """The maintainer's association is only CONTRIBUTOR."""
     await world.start()
     world.faults.repeat_webhooks(times=None)
     world.faults.reorder_webhooks(times=None)
@@ -72,7 +72,6 @@ async def test_an_issue_filed_with_several_labels_starts_once(world):
 
 
 async def test_someone_elses_pull_request_is_not_taken_for_ours(world):
-    """Report R5."""
     await world.start()
     await world.maintainer.create_branch("topic")
     await world.maintainer.commit_file("a.txt", "a", branch="topic")

@@ -14,7 +14,6 @@ async def reach_review(world, agent=DILIGENT, config=CONFIG):
 
 
 async def test_a_review_with_many_comments_is_one_round_and_each_thread_is_answered_once(world):
-    """Report R19."""
     first = await reach_review(world)
     world.faults.repeat_webhooks(times=None)
     await world.review(body="Nearly there.", comments=TWO_LINES)
@@ -214,7 +213,7 @@ async def test_a_thread_that_is_deleted_during_its_round_holds_nothing_up(world)
 
 
 async def test_rerun_on_jobcards_check_verifies_again_in_a_new_run(world):
-    """Report R14: a run that has completed cannot be reopened."""
+    """A run that has completed cannot be reopened."""
     first = await reach_review(world)
     (run,) = await world.own_checks()
     await world.maintainer.rerun_check(run["id"])

@@ -36,7 +36,7 @@ async def assert_one_of_everything(world):
 
 @pytest.mark.parametrize("status", [None, 502], ids=["cut", "502"])
 async def test_writes_that_commit_while_their_reply_is_lost_are_not_sent_again(world, status):
-    """Report R1, for every kind of write, and with reads that lag behind it."""
+    """For every kind of write, and with reads that lag behind it."""
     await world.start()
     world.faults.lag_reads(5, "pulls", "comments", "check_runs")
     faults = [world.faults.lose_reply(m, p, status=status, **aim) for m, p, aim in WRITES.values()]
@@ -172,7 +172,7 @@ async def test_tokens_are_narrowed_cached_and_renewed_before_they_expire(world):
 
 
 async def test_a_refused_push_loses_no_work(world):
-    """Reports R9 and R17: the change is kept, and a token in GitHub's words is not shown."""
+    """The change is kept, and a token in GitHub's words is not shown."""
     await world.start()
     token = f"ghs_1_{'a' * 200}.{'b' * 200}-tail"
     world.faults.refuse_push(f"refusing to allow a GitHub App to update workflow, as {token}")

@@ -104,7 +104,6 @@ async def test_an_outsiders_comment_in_the_task_calls_for_approval(world):
 async def test_what_an_outsider_writes_after_the_label_never_reaches_the_agent(
     world, seconds_later
 ):
-    """Report R20."""
     await world.start()
     number = await world.file_issue("First title", "First draft", by=world.outsider)
     await world.outsider.edit_issue(number, title="Agreed title", body="Agreed body")
