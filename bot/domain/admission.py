@@ -33,14 +33,14 @@ class Share:
     repository_id: int
     installation_id: int
     running: int
-    fresh: int
-    recovering: int
+    fresh: bool
+    recovering: bool
     served_at: float
 
 
 @dataclass(frozen=True)
 class Crowd:
-    """The other work around one item."""
+    """The other work around one item. The queue is counted only for work in it, or joining it."""
 
     # Its place in line, or the place that it would take.
     place: int = 1

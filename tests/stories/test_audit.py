@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from sqlalchemy import select, true, update
+from sqlalchemy import select, update
 
 from bot.cli.audit import audit
 from bot.cli.errors import UsageError
@@ -69,7 +69,7 @@ async def test_an_audit_follows_merged_work_from_its_label_and_changes_nothing(w
     identities, head = report["identity_map"], pull_request["head"]
     assert identities["work_id"][0]["branch"] == head["ref"]
     artifacts = [each["value"] for each in identities["artifact_version"]]
-    assert len(artifacts) == 2, "the draft and its signed twin"
+    assert len(artifacts) == 1, "the signed twin has replaced its draft"
     assert head["sha"] in artifacts
     assert {each["artifact_version"] for each in identities["verification_id"]} == {head["sha"]}
     on_pull_requests = report["authority_map"]["facts"]["pull_requests"]
@@ -147,7 +147,7 @@ async def test_work_can_be_audited_before_during_and_without_an_attempt(world, a
 async def test_without_its_guards_the_ledger_fails_the_injected_faults(world, audited, monkeypatch):
     await world.start()
     await world.label_issue(world.process.worker)
-    monkeypatch.setattr(attempts, "is_current_attempt", lambda attempt: true())
+    monkeypatch.setattr(attempts, "FENCED_WRITE", attempts.write_if(attempts.IS_CURRENT_EPOCH))
     monkeypatch.setattr(
         sending, "in_doubt", lambda effect, reply, now: sending.unsent(effect, reply, None, now)
     )
@@ -198,7 +198,7 @@ async def test_each_issues_dossier_holds_its_own_records_only(world):
         first, second = [each for each in await dossiers.load_all(tx) if each.works]
         assert second == await dossiers.load(tx, world.key)
     assert len(first.attempts) == len(first.manifests) == 1
-    assert len(first.artifacts) == 2, "the draft and its signed twin"
+    assert len(first.artifacts) == 1, "the signed twin has replaced its draft"
     assert not [each for each in first.verifications if each in second.verifications]
     with pytest.raises(UsageError, match="no work on demo/project#99"):
         await audit("demo/project#99", None, as_json=True)

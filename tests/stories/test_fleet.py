@@ -172,8 +172,8 @@ def test_every_idle_repository_has_its_turn_and_few_are_read_in_an_hour():
 
 
 def test_the_repository_with_the_fewest_runs_goes_first_however_lately_it_was_served():
-    busy = Share(1, 1, running=2, fresh=1, recovering=0, served_at=0)
-    idle = Share(2, 1, running=0, fresh=1, recovering=0, served_at=100)
+    busy = Share(1, 1, running=2, fresh=True, recovering=False, served_at=0)
+    idle = Share(2, 1, running=0, fresh=True, recovering=False, served_at=100)
 
     assert list(turns([busy, idle], Limits(), 0)) == [(2, False), (1, False)]
 
