@@ -1,10 +1,12 @@
 """The process's log: JSON lines for a collector, or plain ones for a terminal."""
 
+import json
 import logging
 import sys
 from collections.abc import Iterable, MutableMapping
 from typing import Any
 
+import msgspec
 import structlog
 from structlog.typing import Processor
 
@@ -64,13 +66,19 @@ def withhold(secrets: Iterable[str]) -> None:
 
 def _renderer(log_format: str) -> Processor:
     if log_format == "json":
-        return structlog.processors.JSONRenderer()
+        return _as_json
     return structlog.dev.ConsoleRenderer(
         colors=sys.stderr.isatty(),
         exception_formatter=structlog.dev.plain_traceback,
         repr_native_str=True,
         sort_keys=False,
     )
+
+
+def _as_json(_logger: object, _level: str, line: Line) -> str:
+    text = msgspec.json.format(msgspec.json.encode(line, enc_hook=str), indent=0).decode()
+    # msgspec is the faster, but cannot escape what standard error's encoding may lack.
+    return text if text.isascii() else json.dumps(line)
 
 
 def _make_safe(_logger: object, _level: str, line: Line) -> Line:

@@ -40,6 +40,15 @@ def test_each_line_is_json_and_holds_no_secret(configure, capsys):
     assert not any(secret in printed for secret in (PASSWORD, TOKEN))
 
 
+def test_a_line_is_json_in_any_encoding_and_opens_with_its_time_and_level(configure, capsys):
+    configure()
+    structlog.get_logger().warning("read", title="Été 🌞", issue=0, detail="", epoch=None)
+
+    line = json.loads(capsys.readouterr().err.encode("ascii"))
+    assert list(line) == ["timestamp", "level", "event", "title", "issue"]
+    assert (line["level"], line["title"]) == ("warning", "Été 🌞")
+
+
 def test_text_for_a_terminal_holds_no_secret_or_escape(configure, capsys, monkeypatch):
     monkeypatch.setenv("JOBCARD_LOG_FORMAT", "text")
     monkeypatch.setenv("JOBCARD_LOG_LEVEL", "WARNING")
