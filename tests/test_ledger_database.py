@@ -116,7 +116,7 @@ async def test_looks_are_claimed_in_batches_and_a_row_that_is_read_to_lock_stays
         await issues.wake(tx, [IssueKey(1, number) for number in range(6)])
 
     async with ledger.transaction() as holder, ledger.transaction() as tx:
-        await issues.revision(holder, IssueKey(1, 0))
+        await issues.lock_shared(holder, IssueKey(1, 0))
         batches = [await issues.claim_looks(tx, 60, 3) for _ in range(3)]
 
     assert [{look.key.number for look in each} for each in batches] == [{1, 2, 3}, {4, 5}, set()]

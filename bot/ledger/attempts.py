@@ -168,7 +168,7 @@ def _event(attempt: Attempt, kind: str, state: str, detail: str = "", actor: str
 async def heartbeat(
     tx: Transaction, held: Claim, lease_seconds: float, what: str = "heartbeat"
 ) -> bool:
-    await issues.revision(tx, held.key)
+    await issues.lock_shared(tx, held.key)
     lease = {"lease_until": tx.now + lease_seconds}
     return await _fenced(tx, held.key, held.attempt, what, lease)
 

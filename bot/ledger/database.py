@@ -61,7 +61,7 @@ class Transaction:
         """Several times cheaper than `execute`, for a statement that is built only once.
 
         The values fill its bind parameters, none of which may be a list. In an insert or an
-        update, those named after columns are written.
+        update, those named after columns are written. Its constants become part of its text.
         """
         return await self.connection.run(statement, [values])
 

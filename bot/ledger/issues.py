@@ -26,7 +26,7 @@ _NOW, _AGAIN_AT = bindparam("now", type_=Double), bindparam("again_at", type_=Do
 _WRITE = update(issues).where(of_this_issue(issues))
 _LOCK = _WRITE.values(revision=issues.c.revision + 1)
 _LOCK_AT = _LOCK.where(issues.c.revision == bindparam("seen")).returning(issues.c.revision)
-_REVISION = select(issues.c.revision).where(of_this_issue(issues)).with_for_update(read=True)
+_LOCK_SHARED = select(issues.c.revision).where(of_this_issue(issues)).with_for_update(read=True)
 # A wake that came meanwhile stands, unless another look has dealt with it since.
 _IS_WOKEN_SOONER = (issues.c.wakes != bindparam("seen")) & (
     _AGAIN_AT.is_(None) | (issues.c.due_at < _AGAIN_AT)
@@ -113,10 +113,9 @@ async def lock_at(tx: Transaction, key: IssueKey, revision: int) -> bool:
     return bool(await tx.run(_LOCK_AT, **this_issue(key), seen=revision))
 
 
-async def revision(tx: Transaction, key: IssueKey) -> int:
-    """Holds writers off until the transaction ends, so that what is read next fits together."""
-    value: int = (await tx.run(_REVISION, **this_issue(key))).one().revision
-    return value
+async def lock_shared(tx: Transaction, key: IssueKey) -> None:
+    """Hold the issue's writers off, for a write that voids no decision, such as a renewal."""
+    await tx.run(_LOCK_SHARED, **this_issue(key))
 
 
 async def claim_looks(tx: Transaction, lease_seconds: float, most: int) -> list[Look]:

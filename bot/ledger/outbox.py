@@ -100,7 +100,7 @@ async def _fenced(tx: Transaction, taken: Taken, values: dict[str, Any]) -> bool
 
 async def postpone(tx: Transaction, taken: Taken, seconds: float) -> bool:
     """Renews the lease, or sets the time of the next look-up."""
-    await issues.revision(tx, taken.key)
+    await issues.lock_shared(tx, taken.key)
     return await _fenced(tx, taken, {"due_at": tx.now + seconds}) is not None
 
 

@@ -45,7 +45,7 @@ def key_of(row: Row[Any]) -> IssueKey:
     return IssueKey(row.repository_id, row.issue_number, row.work_kind)
 
 
-# Building a condition costs more than running it, and a look needs a dozen of these.
+# Building a condition costs more than running it.
 @lru_cache(maxsize=4096)
 def of_issue(table: Table, key: IssueKey) -> ColumnElement[bool]:
     return and_(*(table.c[name] == value for name, value in key_values(key).items()))
