@@ -9,10 +9,11 @@ from sqlalchemy import (
     case,
     exists,
     func,
+    literal,
     select,
     text,
     tuple_,
-    union,
+    union_all,
 )
 
 from bot.domain.admission import Crowd, Limits, Share, place_in_line, turns
@@ -36,8 +37,9 @@ _IS_ELIGIBLE = work.c.state == WorkState.ELIGIBLE
 _IS_READY = work.c.not_before <= _NOW
 IS_QUEUED = _IS_ELIGIBLE & _IS_READY
 _IS_RECOVERY = work.c.reason == Reason.RECOVERING
-_IS_RUNNING = work.c.attempt_id.is_not(None) & work.c.state.in_(
-    (WorkState.ELIGIBLE, WorkState.OWNED)
+# Put as "not in", the state cannot lead SQLite to an index that holds the whole queue.
+_IS_RUNNING = work.c.attempt_id.is_not(None) & work.c.state.not_in(
+    [state for state in WorkState if state not in (WorkState.ELIGIBLE, WorkState.OWNED)]
 )
 
 
@@ -50,20 +52,25 @@ def _repositories_in_line() -> ColumnElement[int]:
     return found.union_all(rest).c.repository_id
 
 
-_busy = union(
-    select(_repositories_in_line()), select(work.c.repository_id).where(_IS_RUNNING)
+_busy = union_all(
+    select(_repositories_in_line(), literal(0).label("running")),
+    select(work.c.repository_id, literal(1)).where(_IS_RUNNING),
 ).subquery()
 _IS_HERE = work.c.repository_id == _busy.c.repository_id
-_SHARES = select(
-    _busy.c.repository_id,
-    select(repositories.c.installation_id)
-    .where(repositories.c.repository_id == _busy.c.repository_id)
-    .label("installation_id"),
-    select(func.count()).where(_IS_HERE, _IS_RUNNING).label("running"),
-    exists().where(_IS_HERE, IS_QUEUED, ~_IS_RECOVERY).label("fresh"),
-    exists().where(_IS_HERE, _IS_RECOVERY, _IS_READY).label("recovering"),
-    select(func.coalesce(func.max(work.c.served_at), 0)).where(_IS_HERE).label("served_at"),
-).where(_busy.c.repository_id.is_not(None))
+_SHARES = (
+    select(
+        _busy.c.repository_id,
+        select(repositories.c.installation_id)
+        .where(repositories.c.repository_id == _busy.c.repository_id)
+        .label("installation_id"),
+        func.sum(_busy.c.running).label("running"),
+        exists().where(_IS_HERE, IS_QUEUED, ~_IS_RECOVERY).label("fresh"),
+        exists().where(_IS_HERE, _IS_RECOVERY, _IS_READY).label("recovering"),
+        select(func.coalesce(func.max(work.c.served_at), 0)).where(_IS_HERE).label("served_at"),
+    )
+    .where(_busy.c.repository_id.is_not(None))
+    .group_by(_busy.c.repository_id)
+)
 _RECENT_RETRIES = select(func.count()).where(attempts.c.retried_at > _NOW - 60)
 _FIRST = (
     select(*key_columns(work))
