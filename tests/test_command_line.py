@@ -15,7 +15,8 @@ async def test_the_demo_ends_in_one_pull_request_and_leaves_the_operators_ledger
     result = json.loads(output)
     assert (code, result["pull_requests"], result["attempts"]) == (0, 1, 2)
     assert re.fullmatch(r"jobcard/1-[0-9a-f]{12}", result["branch"])
-    assert result["head_sha"][:7] in story
+    assert story.count(" offers ") == 2
+    assert f"signs it as {result['head_sha'][:7]}" in story
     assert "is still a draft" in story
     assert not (tmp_path / "data").exists()
 
@@ -29,6 +30,7 @@ async def test_the_demo_runs_on_a_copy_of_your_repository(tmp_path):
 
     assert code == 0
     assert "Ready for review" in output
+    assert "“”" not in output
     assert "+# Note this down" in output
     assert not (source / "task.txt").exists()
 

@@ -28,6 +28,7 @@ class Narrator:
     def __init__(self, console: Console) -> None:
         self._console = console
         self._started = time.monotonic()
+        self._drafts: dict[str, str] = {}
 
     def intro(self, text: str) -> None:
         self._console.print(Text(text, style="dim"), end="\n\n")
@@ -49,10 +50,21 @@ class Narrator:
             self.say("jobcard", _PUBLISHED[subject])
         elif event.kind == "attempt" and attempt:
             if event.state == "outcome_ready":
-                self.say("agent", f"offers {event.detail[:7]}: “{attempt.claim}”")
+                self._offer(attempt, event.detail)
             elif attempt.cause and event.state == attempt.state:
                 failures = [line for line in attempt.output.splitlines() if "FAIL" in line]
-                self.say("verifier", ": ".join([attempt.state, attempt.summary, *failures[:1]]))
+                parts = filter(None, [attempt.state, attempt.summary, *failures[:1]])
+                self.say("verifier", ": ".join(parts))
+
+    def _offer(self, attempt: Attempt, commit: str) -> None:
+        """An attempt's second commit is its first, as GitHub signed it."""
+        draft = self._drafts.get(attempt.attempt_id)
+        if draft is None:
+            self._drafts[attempt.attempt_id] = commit
+            claim = f": “{attempt.claim}”" if attempt.claim else ""
+            self.say("agent", f"offers {commit[:7]}{claim}")
+        elif draft != commit:
+            self.say("github", f"signs it as {commit[:7]}")
 
     def comment(self, title: str, markdown: str) -> None:
         shown = re.sub(r"<!--.*?-->\n|</?sub>", "", _FOLDED.sub(r"▸ \1", markdown))
