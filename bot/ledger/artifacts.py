@@ -45,9 +45,11 @@ async def store(tx: Transaction, work_id: str, candidate: Candidate) -> None:
 
 async def store_twin(tx: Transaction, work_id: str, draft: str, twin: Artifact) -> None:
     """The draft goes, unless it is still some attempt's artifact."""
-    row = (await tx.run(_WHOLE, work=work_id, commit=draft)).one()._asdict()
+    row = (await tx.run(_WHOLE, work=work_id, commit=draft)).first()
+    if row is None:
+        return  # This is a repeat, after a commit whose answer was lost.
     changed = {"artifact_version": twin.commit, "pack": twin.pack, "is_final": True}
-    await tx.store(artifacts, [{**row, **changed}])
+    await tx.store(artifacts, [{**row._asdict(), **changed}])
     await tx.run(_DROP_UNNAMED, work=work_id, commit=draft)
 
 

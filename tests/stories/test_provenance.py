@@ -15,6 +15,7 @@ from securesystemslib.dsse import Envelope
 from securesystemslib.exceptions import VerificationError
 from securesystemslib.signer import SSlibKey
 
+from bot.services.leases import Lease
 from lab.install import app_settings
 from lab.model import ScriptedModel
 from tests.stories.test_budgets import CALL
@@ -97,6 +98,19 @@ async def test_the_commit_that_is_approved_is_the_signed_one_and_others_can_chec
     )
     assert code == 0
     assert "verify: pass" in said
+
+
+async def test_writes_that_the_ledger_took_but_did_not_answer_can_be_repeated(world, monkeypatch):
+    async def twice(lease, write):
+        await write()
+        return await write()
+
+    monkeypatch.setattr(Lease, "outlast", twice)
+    await world.start()
+    await world.reach_review()
+
+    assert (await published_commit(world))["verification"]["verified"]
+    assert await world.causes() == ["accepted"]
 
 
 async def test_a_lost_reply_while_signing_costs_no_second_run_of_the_agent(world):
