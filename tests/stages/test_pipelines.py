@@ -48,15 +48,17 @@ async def test_a_fix_that_is_replayed_must_still_make_the_inherited_test_pass(wo
     assert await world.causes() == ["reproduced", "accepted", "accepted"]
 
 
+# `verify` does not run the test, so only the proof can notice that the fix is undone.
+PROVED_ONLY = (
+    "verify: true\nchecks: {required: [test]}\nbudget: {attempts: 1}\n"
+    """proof: {command: 'for each; do sh -e "$each"; done'}\n"""
+    "pipelines: {jobcard: [reproduce, fix]}"
+)
+
+
 async def test_a_retry_on_the_branch_must_still_make_the_inherited_test_pass(world):
-    # `verify` does not run the test, so only the proof can notice that the fix is undone.
-    config = (
-        "verify: true\nchecks: {required: [test]}\nbudget: {attempts: 1}\n"
-        """proof: {command: 'for each; do sh -e "$each"; done'}\n"""
-        "pipelines: {jobcard: [reproduce, fix]}"
-    )
     fix = if_told("# Earlier work", "echo 40 > answer.txt", FIXES)
-    await world.start(config, agent(fix=fix), OLD_TEST)
+    await world.start(PROVED_ONLY, agent(fix=fix), OLD_TEST)
     await world.label_issue()
     await world.report("failure")
 
@@ -64,6 +66,22 @@ async def test_a_retry_on_the_branch_must_still_make_the_inherited_test_pass(wor
 
     assert "a proof of the fix is required" in await world.card()
     assert await world.read("answer.txt") == "42\n"
+
+
+async def test_no_proof_is_required_once_a_person_has_taken_the_test_off_the_branch(world):
+    fix = if_told("# Earlier work", "echo again > more.txt", FIXES)
+    await world.start(PROVED_ONLY, agent(fix=fix), OLD_TEST)
+    await world.label_issue()
+    (branch,), path = world.branches, f"contents/{NEW_TEST}"
+    blob = (await world.maintainer.request("GET", path, ref=branch))["sha"]
+    removal = {"message": "Drop it", "sha": blob, "branch": branch}
+    await world.maintainer.request("DELETE", path, removal)
+    await world.settle()
+    await world.report("failure")
+
+    await world.say("/jobcard retry")
+
+    assert await world.read("more.txt") == "again\n"
 
 
 async def test_could_not_reproduce_says_what_was_tried_and_a_retry_goes_on_from_there(world):

@@ -16,7 +16,7 @@ def follow_up_inputs(
     plan: Plan, scene: Scene, first: Manifest, config: Config, purpose: Purpose, **fields: Any
 ) -> Manifest:
     """For one more change to `first`'s task: on the branch, or on the base while there is none."""
-    if purpose in (Purpose.TASK, Purpose.REPAIR) and inherited_tests(plan.attempts):
+    if purpose in (Purpose.TASK, Purpose.REPAIR) and _builds_on_a_reproduction(plan, scene):
         config = config.requiring_proof()
     base = scene.base_head or first.base
     on_branch = None if purpose is Purpose.ADOPT else plan.work.head
@@ -32,6 +32,16 @@ def follow_up_inputs(
         context=first.context,
         **fields,
     )
+
+
+def _builds_on_a_reproduction(plan: Plan, scene: Scene) -> bool:
+    """A branch that a person made or changed may lack the test, and could then never pass."""
+    tests = set(inherited_tests(plan.attempts))
+    if not tests or not plan.work.head:
+        return bool(tests)
+    if pull_request := scene.pull_request(plan.work.round):
+        return not tests.isdisjoint(scene.seen.changed_paths(pull_request.number))
+    return all(each.purpose is not Purpose.ADOPT for each in plan.attempts)
 
 
 def follow_up(plan: Plan, scene: Scene, purpose: Purpose, **fields: Any) -> bool:
