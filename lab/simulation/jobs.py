@@ -20,6 +20,7 @@ class Job:
     # Branches and cards that the ledger had seen on GitHub, each with the look that last did.
     seen: dict[str, Moment] = field(default_factory=dict)
     last_read: Moment = NEVER
+    has_read_timeline: bool = False
     is_handing_over: bool = False
 
     @property

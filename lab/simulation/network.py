@@ -82,6 +82,7 @@ class Network:
             # Getting a new token shows nothing of the repository.
             if not url.endswith("/access_tokens"):
                 job.last_read = stage.journal.moment()
+            job.has_read_timeline |= "/timeline" in url and bool(reply and reply.status < 400)
             stage.github.exchanges.clear()
         elif fault and fault.hits and delay_seconds:
             self._late.append(_Late(write.sent_at + delay_seconds, write))

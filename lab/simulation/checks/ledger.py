@@ -99,7 +99,8 @@ class LedgerChecks:
                 and shows_at < started.at
             ):
                 knowledge.seen[branch] = started
-        for card in self._writes.standing(card_of(job.about)):
+        # A look that GitHub refused is recorded too.
+        for card in self._writes.standing(card_of(job.about)) if job.has_read_timeline else ():
             if self._writes.made[card].shows_at < started.at and checkpoint_of(card.body):
                 knowledge.seen[card_of(job.about)] = started
 
