@@ -24,7 +24,8 @@ def branch_is_as_expected(plan: Plan, scene: Scene) -> bool:
     pull_request = scene.pull_request(work.round)
     if observed is None and pull_request:
         # The pull request is about to show as merged or as closed, and that decides.
-        plan.look_again(plan.now + plan.rules.lag_seconds)
+        plan.look_again(until := plan.now + plan.rules.lag_seconds)
+        plan.hold_back_the_agent(until)
     elif observed is None:
         plan.defer_to_authority("branch_deleted")
     elif pull_request and scene.seen.contains(observed, work.head):

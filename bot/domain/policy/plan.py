@@ -212,6 +212,11 @@ class Plan:
         self.decision.handled[key] = outcome
         self.log("act", outcome, key, actor=actor)
 
+    def hold_back_the_agent(self, until: float) -> None:
+        """While the work may be about to end, none is paid, nor before the look that decides."""
+        if self.work.state is WorkState.ELIGIBLE:
+            self.update(not_before=max(self.work.not_before, until + self.rules.lag_seconds))
+
     def is_within_lag(self, written_at: float) -> bool:
         """A read this soon after a write proves nothing. Look again once it would."""
         return self.is_before(written_at + self.rules.lag_seconds)

@@ -31,7 +31,9 @@ def advance(plan: Plan, scene: Scene) -> None:
         return
     if not scene.issue.is_open:
         # Until the lag has passed, the pull request may yet show that its merge closed the issue.
-        if not plan.is_within_lag(scene.issue.closed_at or 0):
+        if plan.is_before(until := (scene.issue.closed_at or 0) + plan.rules.lag_seconds):
+            plan.hold_back_the_agent(until)
+        else:
             plan.defer_to_authority("issue_closed")
     elif scene.repository.is_archived:
         plan.defer_to_authority("repository_archived")
@@ -58,9 +60,7 @@ def _may_be_reopened(plan: Plan, scene: Scene) -> bool:
     until = (pull_request.closed_at or 0) + _REOPENING_SECONDS
     if not plan.is_before(until):
         return False
-    if plan.work.state is WorkState.ELIGIBLE:
-        # No agent is paid meanwhile, nor before the look that then decides.
-        plan.update(not_before=max(plan.work.not_before, until + plan.rules.lag_seconds))
+    plan.hold_back_the_agent(until)
     return True
 
 
