@@ -89,6 +89,8 @@ class EndingChecks:
         facts = self._facts.about(work.subject)
         is_wanted = [fact for fact in facts if fact.is_ask or fact.is_cancellation][-1].is_ask
         is_labelled = any(label.name == kinds.REVIEW_LABEL for label in pull.labels)
+        # A label that a triager put back asks for nothing.
+        is_labelled &= all(f.is_ask for f in [f for f in facts if f.kind == "labeled"][-1:])
         reviewed = {r.commit for r in pull.reviews if r.author.type == "Bot" and r.submitted_at}
         if is_wanted and is_labelled and pull.state == "open" and pull.head_sha not in reviewed:
             self._fail("no_ask_lost", f"the head of {work.subject} has no review")
