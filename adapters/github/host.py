@@ -58,7 +58,7 @@ class GitHub:
 
     def session(self, installed: Installed) -> Session:
         credential = partial(self._credential, installed.installation_id)
-        return Session(self._api, installed, credential, self._identity)
+        return Session(self._api, installed, credential, self._identity, self._sleep)
 
     async def installed(self) -> list[Installed]:
         found = []

@@ -12,6 +12,7 @@ from adapters.github.credentials import (
     LISTING_PERMISSIONS,
     PUSH_PERMISSIONS,
     InstallationCredential,
+    Sleep,
 )
 from adapters.github.payloads import Json
 from bot.domain.records import Installed
@@ -37,12 +38,14 @@ class Session:
         installed: Installed,
         credential: Callable[[int | None, Mapping[str, str]], InstallationCredential],
         identity: Callable[[], Awaitable[Identity]],
+        sleep: Sleep,
     ) -> None:
         self.api = api
         self.repository_id = installed.repository_id
         self.full_name = installed.full_name
         self._credential = credential
         self.identity = identity
+        self.sleep = sleep
         self._permissions: Mapping[str, str] = API_PERMISSIONS
 
     def credential(self, permissions: Mapping[str, str]) -> InstallationCredential:

@@ -145,9 +145,11 @@ class GitHubRepository(LookUps, FileReads, Listings):
         found = await self._own_review(effect_id, number)
         if found is None:
             start = {"commit_id": request.commit, "body": request.body}
-            started: Json = await github.send("POST", path, start, n=number)
-            # While this one is pending no other can start, so only a read from now on is proof.
-            found = await self._own_review(effect_id, number) or started
+            found = await github.send("POST", path, start, n=number)
+        if found["state"] == "PENDING":
+            # While this one is pending no other can start, and any before it has time to show.
+            await github.sleep(request.lag_seconds)
+            found = await self._own_review(effect_id, number) or found
         if found["state"] == "PENDING":
             submission = {"event": "COMMENT", "body": request.body}
             try:

@@ -85,6 +85,7 @@ class PostReview:
     number: int
     commit: str
     body: str
+    lag_seconds: float
     kind: Literal["review"] = "review"
 
 

@@ -116,3 +116,14 @@ async def test_jobcards_own_pull_request_can_be_reviewed_and_its_commands_are_an
     assert "Review: Done" in of_review
     assert set(await cards_on(world.maintainer, world.number)) == {"Review"}
     assert len(world.tasks) == 2
+
+
+async def test_a_review_that_lands_just_before_its_resend_and_lags_is_the_only_one(world):
+    await start(world)
+    world.faults.land_late("POST", "*/reviews/*/events", 9.5)
+    world.faults.lag_reads(8, "reviews")
+
+    await world.maintainer.label(world.number, "jobcard:review")
+    await world.wait(60)
+
+    assert await reviewed(world) == [await head_of(world)]

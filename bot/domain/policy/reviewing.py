@@ -76,5 +76,6 @@ def post_review(plan: Plan, scene: Scene, attempt: Attempt) -> None:
         plan.move(Reason.DONE)
         return
     body = marked(scene.comment_effect_id(commit, "review"), stages.review(attempt.answer, commit))
-    posting = plan.want(PostReview(plan.number, commit, body), commit, owner=scene.thread_owner)
+    review = PostReview(plan.number, commit, body, plan.rules.lag_seconds)
+    posting = plan.want(review, commit, owner=scene.thread_owner)
     await_effect(plan, posting)

@@ -5,7 +5,7 @@ from lab.github.model import PullRequest, Review
 from lab.simulation.checks.authority import AuthorityChecks
 from lab.simulation.facts import Facts
 from lab.simulation.jobs import Job
-from lab.simulation.stage import LEASE, TRIAGE_LABELS, Stage
+from lab.simulation.stage import TRIAGE_LABELS, Stage
 from lab.simulation.subjects import Subject, file_of, test_of
 
 _FINISHED = """
@@ -23,7 +23,6 @@ class StageChecks:
         self._fail, self._exempt = stage.journal.fail, stage.journal.exempt
         # What each stage's agents had in their checkouts, by the stage's name and work's branch.
         self._read: dict[tuple[str, Subject, str], set[str]] = {}
-        self._reviews_show_at: dict[Review, float] = {}
 
     def agent_starts(self, job: Job, commit: str, *, has_conflict: bool) -> None:
         held = job.held
@@ -109,12 +108,7 @@ class StageChecks:
         ours = [r for r in pull.reviews if r.author == review.author and r.state != "PENDING"]
         if review.state != "COMMENTED":
             self._fail("never_approves", f"the review of #{pull.number} is {review.state}")
-        self._reviews_show_at[review] = self._stage.shows_at("reviews")
-        for earlier in (r for r in ours if r.commit == review.commit and r is not review):
-            is_frozen = self._stage.clock.now > job.started.at + LEASE.seconds
-            if is_frozen and self._reviews_show_at[earlier] > job.last_read.at:
-                self._exempt("review_within_the_lag")
-            else:
-                self._fail("one_review", f"{review.commit:.7} has a second review")
+        if any(each.commit == review.commit and each is not review for each in ours):
+            self._fail("one_review", f"{review.commit:.7} has a second review")
         if review.commit not in self._read.get(("review", job.about, ""), ()):
             self._fail("answers_are_true", f"{review.commit:.7} has a review, and was never read")
