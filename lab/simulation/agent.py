@@ -60,6 +60,8 @@ class SimulatedAgent:
         workspace.task = task
         if manner != "idles":
             workspace.edits = self._edits(does, manner, file_of(stage.repository, job.about.number))
+        if (does, manner) == ("change", "succeeds"):
+            workspace.edits = dict.fromkeys(sorted(workspace.conflicts()), "both") | workspace.edits
         if manner in ("asks", "wants more"):
             self._authority.questioned.add(job.about)
         is_cut_off = manner == "loses its provider"

@@ -39,7 +39,7 @@ class Checkout:
 
     @property
     def has_conflict(self) -> bool:
-        return bool(self._conflicts())
+        return bool(self.conflicts())
 
     async def run(self, job: Job) -> Run:
         """The tests fail when the file is broken, or older than the test that reproduces it."""
@@ -60,7 +60,7 @@ class Checkout:
 
     async def seal(self, message: str, author: Signature, limits: SizeLimits) -> Candidate | None:
         store, tasks = self._stage.repository.git, self._checks.tasks
-        if unresolved := self._conflicts() - set(self.edits):
+        if unresolved := self.conflicts() - set(self.edits):
             raise UnusableTreeError(f"{min(unresolved)} still holds conflict markers.")
         tree = trees.put_files(store, trees.tree_of(store, self.commit), self.edits)
         if candidate := commit_tree(store, tree, self._base, self._merged, message, author):
@@ -72,7 +72,7 @@ class Checkout:
             return replace(candidate, changes=own)
         return candidate
 
-    def _conflicts(self) -> set[str]:
+    def conflicts(self) -> set[str]:
         changes = trees.diff_commits(self._stage.repository.git, self._base, self.commit)
         return {each.path for each in changes if self._stage.read(self.commit, each.path) == MARKER}
 
