@@ -6,8 +6,7 @@ import pytest
 from sqlalchemy import select
 
 from bot.domain.lifecycles import Reason
-from bot.domain.records import Event
-from bot.ledger import events, switches, tables
+from bot.ledger import switches, tables, tallies
 from bot.web.dashboard.access import ACCESS_SECONDS
 from tests.support.boards import AS_OPERATOR, TOKEN, add_work
 
@@ -41,8 +40,9 @@ async def add_secrets(site):
     async with site.ledger.transaction() as tx:
         reasons = (Reason.MERGED, Reason.WORKING, Reason.QUEUED, Reason.APPROVAL)
         for number, reason in enumerate(reasons, 1):
-            key, work = await add_work(tx, site.theirs, number, reason, "A secret plan")
-        await events.append(tx, key, [Event("ci", "scheduler", "flaky", detail=SHA)])
+            _, work = await add_work(tx, site.theirs, number, reason, "A secret plan")
+        marks = [tallies.Mark(tx.now, each) for each in ("completed", tallies.COMMITS)]
+        await tallies.add(tx, site.theirs, marks)
         await switches.pause(tx, "neighbour", site.theirs)
     return work
 
