@@ -3,16 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from sqlalchemy import bindparam, select, update
+from sqlalchemy import bindparam, delete, select, update
 
 from bot.domain.budget import Account, Amount
 from bot.domain.records import Attempt
 from bot.domain.usage import Usage
-from bot.ledger import tables
+from bot.ledger import tables, tallies
 from bot.ledger.database import Transaction
 from bot.ledger.tables import accounts, attempts, calls
 
 _ACCOUNT = select(accounts).where(accounts.c.key == bindparam("key"))
+_RELEASE = (
+    delete(calls)
+    .where(calls.c.call_id == bindparam("id"))
+    .returning(*calls.c["accounts", "tokens", "micro_usd"])
+)
 
 
 async def balances(tx: Transaction, wanted: Sequence[Account]) -> list[tuple[Account, Amount]]:
@@ -57,6 +62,13 @@ async def reserve(
     await _add(tx, keys, most)
 
 
+async def release(tx: Transaction, call_id: str) -> None:
+    """Undo the reservation, if there is one, for a call that was never made."""
+    for row in await tx.run(_RELEASE, id=call_id):
+        await _lock(tx, row.accounts)
+        await _add(tx, row.accounts, Amount(-row.tokens, -row.micro_usd))
+
+
 async def settle(tx: Transaction, call_id: str, used: tuple[Usage, Amount] | None) -> None:
     """Not fenced: the money is spent whoever holds the work now. A repeat changes nothing."""
     this = (calls.c.call_id == call_id) & calls.c.is_open
@@ -69,6 +81,7 @@ async def settle(tx: Transaction, call_id: str, used: tuple[Usage, Amount] | Non
         await _lock(tx, row.accounts)
         change = Amount(used[1].tokens - row.tokens, used[1].micro_usd - row.micro_usd)
         await _add(tx, row.accounts, change)
+        await tallies.count_late_cost(tx, row.attempt_id, change.micro_usd)
 
 
 async def _add(tx: Transaction, keys: Sequence[str], amount: Amount) -> None:

@@ -2,20 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from math import log
 
 from sqlalchemy import Executable, bindparam, select
 
 from bot.domain import kinds
+from bot.domain.budget import work_account
 from bot.domain.effects import Effect, OpenPullRequest
 from bot.domain.lifecycles import EffectState, Reason
 from bot.domain.observations import Outcome
 from bot.domain.records import Decision, IssueKey, Snapshot, Work
+from bot.ledger import tables
 from bot.ledger.database import Transaction, insert_on
-from bot.ledger.rows import of_this_issue, this_issue
-from bot.ledger.tables import events, tallies
+from bot.ledger.rows import from_row, of_this_issue, this_issue
+from bot.ledger.tables import accounts, attempts, events, tallies
+from bot.ledger.works import IS_LIVE
 
 DAY_SECONDS = 86_400
 # The measures, besides each state that work ends in. WAIT is followed by the number of a band.
@@ -26,6 +29,13 @@ _BAND_RATIO = 1.1
 _LOG = select(events.c.at).where(of_this_issue(events)).order_by(events.c.sequence)
 _ACCEPTED_AT = _LOG.where(events.c.work_id == bindparam("work")).limit(1)
 _JUDGED_AT = _LOG.where(events.c.kind == "ci", events.c.detail == bindparam("commit"))
+# Locked, so that a call which settles meanwhile is counted once: here, or by `count_late_cost`.
+_SPENT = select(accounts.c.micro_usd).where(accounts.c.key == bindparam("key")).with_for_update()
+_ENDED_WORK = (
+    select(tables.work)
+    .join(attempts, attempts.c.work_id == tables.work.c.work_id)
+    .where(attempts.c.attempt_id == bindparam("attempt"), ~IS_LIVE)
+)
 
 
 @dataclass(frozen=True)
@@ -43,8 +53,12 @@ def ending(work: Work, micro_usd: int) -> list[Mark]:
     return [
         Mark(work.since, work.state),
         Mark(work.since, MERGED, int(work.reason is Reason.MERGED)),
-        Mark(work.since, MICRO_USD, micro_usd if kinds.opens_pull_request(work.kind) else 0),
+        _cost(work, micro_usd),
     ]
+
+
+def _cost(work: Work, micro_usd: int) -> Mark:
+    return Mark(work.since, MICRO_USD, micro_usd if kinds.opens_pull_request(work.kind) else 0)
 
 
 def wait(accepted_at: float, opened_at: float) -> Mark:
@@ -56,13 +70,11 @@ async def count_decision(tx: Transaction, snapshot: Snapshot, decision: Decision
     """Once the decision is written."""
     key, was = snapshot.key, snapshot.work
     marks: list[Mark] = []
+    counted = was.work_id if was and not was.is_live else None
     for work in decision.works.values():
-        if was and was.work_id == work.work_id:
-            spent = snapshot.spent.micro_usd
-            marks += [replace(each, amount=-each.amount) for each in ending(was, spent)]
-            marks += ending(work, spent)
-        else:
-            marks += ending(work, 0)
+        if not work.is_live and work.work_id != counted:
+            spent = await tx.run(_SPENT, key=work_account(work.work_id))
+            marks += ending(work, spent.scalar() or 0)
     done = {each.effect_id for each in snapshot.effects if each.state is EffectState.COMMITTED}
     for effect in decision.effects.values():
         marks += [] if effect.effect_id in done else await _opening(tx, key, effect)
@@ -80,6 +92,12 @@ async def count_decision(tx: Transaction, snapshot: Snapshot, decision: Decision
 
 async def count_effect(tx: Transaction, key: IssueKey, effect: Effect) -> None:
     await add(tx, key.repository_id, await _opening(tx, key, effect))
+
+
+async def count_late_cost(tx: Transaction, attempt_id: str, micro_usd: int) -> None:
+    """Work that ended during a call was counted with all that was set aside for the call."""
+    if row := (await tx.run(_ENDED_WORK, attempt=attempt_id)).first():
+        await add(tx, row.repository_id, [_cost(from_row(Work, row), micro_usd)])
 
 
 async def _opening(tx: Transaction, key: IssueKey, effect: Effect) -> list[Mark]:

@@ -73,6 +73,8 @@ class LedgerMeter:
             if not await attempts.heartbeat(tx, held, self._lease.seconds, "call to the model"):
                 self.refusal = Ending(Cause.WITHDRAWN, "the attempt was replaced or stopped")
                 return None
+            # This may be a repeat, after a commit whose answer was lost.
+            await spending.release(tx, call_id)
             accounts = budget.accounts(
                 self._caps,
                 held.manifest.config.budget,

@@ -1,13 +1,20 @@
+from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 
 import pytest
 from pydantic import SecretStr
 
+from bot.cli.wiring import make_rules
 from bot.domain.budget import LEAST_OUTPUT_TOKENS
+from bot.domain.policy.decide import decide_unseen
 from bot.domain.usage import Call, Usage
-from bot.ledger import spending
+from bot.ledger import snapshots, spending
+from bot.ledger.boards.trends import totals
+from bot.ledger.database import LedgerUnavailableError
+from bot.ledger.tallies import DAY_SECONDS
 from bot.ports import CallRefusedError
 from bot.services.meter import LedgerMeter
+from bot.web.dashboard.figures import Figures
 from lab.model import ScriptedModel
 from tests.support.world import CONFIG, FIXES
 
@@ -22,6 +29,7 @@ urllib.request.urlopen(urllib.request.Request(url, json.dumps(body).encode(), he
 """
 CALL = "python3 call.py 2>/dev/null"
 LOOPS = f"for i in $(seq 20); do {CALL} || exit; done"
+A_CALL = Call("anthropic", "house", 1_000, 4_000)
 
 
 @pytest.fixture
@@ -34,6 +42,14 @@ async def start(world, model, agent, budget="{}", **settings):
     settings = {"model_prices": PRICES, "model_key": SecretStr(model.key), **settings}
     config = f"{CONFIG}budget: {budget}"
     await world.start(config, agent, {"call.py": CALLER}, model_url=model.url, **settings)
+
+
+async def start_metered_attempt(world, model):
+    await start(world, model, FIXES)
+    worker = world.process.worker
+    await world.label_issue(worker)
+    shop, held = worker._shop, await worker.claim()
+    return worker, held, LedgerMeter(world.ledger, held, shop.caps, shop.prices, worker._lease)
 
 
 def billed_usd(model):
@@ -130,18 +146,50 @@ async def test_a_bad_key_uses_no_attempt_and_tells_the_operator(world, model):
 
 
 async def test_a_dead_attempts_calls_stay_charged_and_its_key_buys_nothing_more(world, model):
-    await start(world, model, FIXES)
-    worker = world.process.worker
-    await world.label_issue(worker)
-    shop, held = worker._shop, await worker.claim()
-    meter = LedgerMeter(world.ledger, held, shop.caps, shop.prices, worker._lease)
-    call = Call("anthropic", "house", 1_000, 4_000)
-    _, answered = await meter.reserve(call), await meter.reserve(call)
+    worker, held, meter = await start_metered_attempt(world, model)
+    _, answered = await meter.reserve(A_CALL), await meter.reserve(A_CALL)
     await world.wait(60, worker)
 
     with pytest.raises(CallRefusedError):
-        await meter.reserve(call)
+        await meter.reserve(A_CALL)
     await meter.settle(answered, Usage(10, 20))
     assert (await world.snapshot()).spent.tokens == 5_000 + 30
     async with world.ledger.transaction() as tx:
         assert not await spending.has_calls_in_flight(tx, f"work {held.work.work_id}")
+
+
+async def test_a_call_is_charged_once_though_the_ledgers_answers_are_lost(world, model):
+    _, _, meter = await start_metered_attempt(world, model)
+
+    def lose_the_next_answer():
+        @asynccontextmanager
+        async def commit_and_fail():
+            del world.ledger.transaction
+            async with world.ledger.transaction() as tx:
+                yield tx
+            raise LedgerUnavailableError
+
+        world.ledger.transaction = commit_and_fail
+
+    lose_the_next_answer()
+    grant = await meter.reserve(A_CALL)
+    lose_the_next_answer()
+    await meter.settle(grant, Usage(10, 20))
+
+    assert (await world.snapshot()).spent.tokens == 30
+
+
+async def test_the_plots_have_the_true_cost_of_work_that_ended_during_calls(world, model):
+    _, _, meter = await start_metered_attempt(world, model)
+    answered_late = await meter.reserve(A_CALL)
+    read_before_a_call = await world.snapshot()
+    await meter.reserve(A_CALL)
+    decision = decide_unseen(read_before_a_call, make_rules(world.settings), "issue_gone", "")
+    async with world.ledger.transaction() as tx:
+        assert await snapshots.commit(tx, read_before_a_call, decision)
+    await meter.settle(answered_late, Usage(10, 20))
+
+    async with world.ledger.reading() as tx:
+        today = int(tx.now // DAY_SECONDS)
+        plotted = Figures(await totals(tx, None, range(today, today + 1)))
+    assert plotted.micro_usd == (await world.snapshot()).spent.micro_usd
