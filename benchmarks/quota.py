@@ -3,7 +3,7 @@
 from contextlib import asynccontextmanager
 
 from benchmarks.rig import row
-from bot.domain.quota import HOUR
+from bot.domain.seconds import HOUR
 from tests.support.standalone import standalone_world
 from tests.support.world import BOT
 

@@ -7,7 +7,8 @@ from typing import Literal
 # What only informs people. It gets a share, so that a pull request never waits behind it.
 Weight = Literal["read", "write", "cosmetic"]
 
-MINUTE, HOUR = 60, 3600
+from bot.domain.seconds import HOUR, MINUTE
+
 WRITE_POINTS = 5
 # GitHub allows 900. The rest is for reads that other processes have not reported yet.
 POINTS_PER_MINUTE = 700

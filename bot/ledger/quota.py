@@ -2,7 +2,8 @@
 
 from sqlalchemy import delete, func, insert, select
 
-from bot.domain.quota import HOUR, MINUTE, Sent
+from bot.domain.quota import Sent
+from bot.domain.seconds import HOUR, MINUTE
 from bot.ledger.database import Transaction
 from bot.ledger.rows import from_row
 from bot.ledger.tables import back_offs, requests

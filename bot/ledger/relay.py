@@ -11,6 +11,7 @@ from typing import Any
 
 from bot.ledger.links import WAIT_SECONDS
 from bot.ledger.postgresql import DriverLink
+from bot.ledger.waiting import wait_at_most
 
 _CHANNEL = "jobcard"
 # However many commits there are, a process notifies at most once in this time.
@@ -69,15 +70,12 @@ class Relay:
             if not self._unsent:
                 self._all_sent.set()
             await asyncio.sleep(_SPACING_SECONDS)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_PING_SECONDS):
-                    await self._stirred.wait()
+            await wait_at_most(self._stirred, _PING_SECONDS)
 
     async def close(self) -> None:
         """A command that commits and exits is heard too."""
         if task := self._task:
             self._task = None
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._all_sent.wait(), _LAST_WORD_SECONDS)
+            await wait_at_most(self._all_sent, _LAST_WORD_SECONDS)
             task.cancel()
             await asyncio.gather(task, return_exceptions=True)

@@ -14,13 +14,13 @@ from bot.domain.effects import Effect, OpenPullRequest
 from bot.domain.lifecycles import EffectState, Reason
 from bot.domain.observations import Outcome
 from bot.domain.records import Decision, IssueKey, Snapshot, Work
+from bot.domain.seconds import DAY
 from bot.ledger import tables
 from bot.ledger.database import Transaction, insert_on
 from bot.ledger.rows import from_row, of_this_issue, this_issue
 from bot.ledger.tables import accounts, attempts, events, tallies
 from bot.ledger.works import IS_LIVE
 
-DAY_SECONDS = 86_400
 # The measures, besides each state that work ends in. WAIT is followed by the number of a band.
 MERGED, MICRO_USD, COMMITS, FLAKY, WAIT = "merged", "micro_usd", "commits", "flaky", "wait "
 
@@ -113,7 +113,7 @@ async def add(tx: Transaction, repository_id: int, marks: Iterable[Mark]) -> Non
     """Issues share these rows. So they are a transaction's last locks, and taken in one order."""
     cells = defaultdict(list)
     for mark in marks:
-        cells[int(mark.at // DAY_SECONDS), mark.measure].append(mark)
+        cells[int(mark.at // DAY), mark.measure].append(mark)
     rows = [
         {
             "repository_id": repository_id,

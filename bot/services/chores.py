@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 import structlog
 
 from bot.ledger.database import LedgerUnavailableError
-from bot.services.waiting import wait_at_most
+from bot.ledger.waiting import wait_at_most
 
 log = structlog.get_logger()
 

@@ -2,13 +2,13 @@
 
 import asyncio
 
+from bot.domain.seconds import DAY
 from bot.ledger import retention
 from bot.ledger.database import Ledger
 from bot.services.chores import keep_doing
 
-_DAY_SECONDS = 86_400
 # Twice as long as GitHub offers to redeliver one.
-_DELIVERY_SECONDS = 14 * _DAY_SECONDS
+_DELIVERY_SECONDS = 14 * DAY
 _DELIVERIES_AT_ONCE = 1_000
 _BETWEEN_ROUNDS_SECONDS = 3_600
 
@@ -18,7 +18,7 @@ class Janitor:
 
     def __init__(self, ledger: Ledger, retention_days: int) -> None:
         self._ledger = ledger
-        self._retention_seconds = retention_days * _DAY_SECONDS
+        self._retention_seconds = retention_days * DAY
 
     async def step(self) -> bool:
         """False when there was nothing to drop."""

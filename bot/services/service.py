@@ -9,8 +9,8 @@ import structlog
 from structlog.contextvars import bind_contextvars
 
 from bot.ledger.database import Ledger, LedgerUnavailableError, Topic
+from bot.ledger.waiting import wait_at_most
 from bot.services.tracing import identities_of
-from bot.services.waiting import wait_at_most
 
 log = structlog.get_logger()
 

@@ -10,6 +10,7 @@ from bot.domain.observations import Issue
 from bot.domain.polling import due_for_sweep
 from bot.domain.records import Installed
 from bot.domain.rules import Rules
+from bot.domain.seconds import DAY
 from bot.ledger import attempts, deliveries, repositories, sweeps
 from bot.ledger.database import Ledger, LedgerUnavailableError, Topic
 from bot.ledger.sweeps import Sweep
@@ -20,7 +21,7 @@ from bot.services.welcome import Welcome
 log = structlog.get_logger()
 
 # With no record of a repository, this far back its closed issues may hold a card to finish.
-_FIRST_SWEEP_SECONDS = 7 * 24 * 3600
+_FIRST_SWEEP_SECONDS = 7 * DAY
 # Lists trail their subjects more than single reads do.
 _OVERLAP_LAGS = 3
 # One process keeps the job while it can, as only it holds the ETags that make a sweep free.

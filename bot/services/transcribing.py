@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 from bot.domain.foreign_text import clean_log
 from bot.ledger import transcripts
 from bot.ledger.database import Transaction
+from bot.ledger.waiting import wait_at_most
 from bot.services.fence import Fence
-from bot.services.waiting import wait_at_most
 
 _LIVE_CHARACTERS = 256 * 1024
 _LIVE_SECONDS = 2

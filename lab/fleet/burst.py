@@ -8,7 +8,8 @@ from typing import Any
 
 from bot.cli.settings import Settings
 from bot.cli.wiring import make_rules
-from bot.domain.quota import HOUR, WriteLimits
+from bot.domain.quota import WriteLimits
+from bot.domain.seconds import HOUR
 from bot.services.governor import LedgerGovernor
 from bot.services.service import Service
 from lab.drill.verdict import Tally

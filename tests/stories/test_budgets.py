@@ -7,11 +7,11 @@ from pydantic import SecretStr
 from bot.cli.wiring import make_rules
 from bot.domain.budget import LEAST_OUTPUT_TOKENS
 from bot.domain.policy.decide import decide_unseen
+from bot.domain.seconds import DAY
 from bot.domain.usage import Call, Usage
 from bot.ledger import snapshots, spending
 from bot.ledger.boards.trends import totals
 from bot.ledger.database import LedgerUnavailableError
-from bot.ledger.tallies import DAY_SECONDS
 from bot.ports import CallRefusedError
 from bot.services.meter import LedgerMeter
 from bot.web.dashboard.figures import Figures
@@ -190,6 +190,6 @@ async def test_the_plots_have_the_true_cost_of_work_that_ended_during_calls(worl
     await meter.settle(answered_late, Usage(10, 20))
 
     async with world.ledger.reading() as tx:
-        today = int(tx.now // DAY_SECONDS)
+        today = int(tx.now // DAY)
         plotted = Figures(await totals(tx, None, range(today, today + 1)))
     assert plotted.micro_usd == (await world.snapshot()).spent.micro_usd

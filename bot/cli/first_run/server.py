@@ -20,7 +20,7 @@ from bot.cli.settings import ServerSettings
 from bot.cli.storage import data_dir, open_ledger
 from bot.ledger import repositories
 from bot.ledger.database import Ledger
-from bot.services.waiting import wait_at_most
+from bot.ledger.waiting import wait_at_most
 from bot.web.setup.app import SetupSite
 
 log = structlog.get_logger()

@@ -18,6 +18,7 @@ from bot.domain.policy.scene import Scene
 from bot.domain.policy.triage import apply_labels
 from bot.domain.records import Decision, Snapshot
 from bot.domain.rules import Rules
+from bot.domain.seconds import DAY
 
 # A write that was in doubt is watched this many lags longer, in case it lands after all.
 _WATCHED_LAGS = 30
@@ -25,7 +26,7 @@ _SLOWEST_SWEEPS = 10
 _ROUTINE_LOOKS_PER_SWEEP = 20
 _TRAILING_SECONDS = 2
 _HIDDEN_SECONDS = 300
-_OWED_SECONDS = 7 * 24 * 3600
+_OWED_SECONDS = 7 * DAY
 
 
 def decide(snapshot: Snapshot, seen: Observation, rules: Rules) -> Decision:

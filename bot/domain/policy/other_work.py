@@ -8,8 +8,8 @@ from bot.domain.config import Config
 from bot.domain.observations import Act
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.scene import Scene, command_of
+from bot.domain.seconds import DAY
 
-DAY_SECONDS = 24 * 3600
 # Beside the fix. Each is looked at whenever the thread has news.
 MAX_KINDS = 30
 
@@ -80,7 +80,7 @@ def is_triaged_unasked(scene: Scene) -> bool:
 
 
 def is_new(plan: Plan, scene: Scene) -> bool:
-    return plan.now < scene.issue.created_at + DAY_SECONDS
+    return plan.now < scene.issue.created_at + DAY
 
 
 def open_other_kinds(plan: Plan, scene: Scene) -> None:

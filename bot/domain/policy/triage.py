@@ -7,11 +7,12 @@ from bot.domain.effects import AddLabels
 from bot.domain.identities import digest
 from bot.domain.lifecycles import WorkState
 from bot.domain.observations import Act
-from bot.domain.policy.other_work import DAY_SECONDS, is_new
+from bot.domain.policy.other_work import is_new
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.rounds import start_round
 from bot.domain.policy.routing import is_ask
 from bot.domain.policy.scene import Scene
+from bot.domain.seconds import DAY
 
 _POLL_SECONDS = 2
 
@@ -22,7 +23,7 @@ def triage_new_issue(plan: Plan, scene: Scene, opening: Act) -> None:
     config = scene.config
     assert isinstance(config, Config)
     # Counted on GitHub, in the order of filing, so every process and every ledger agrees.
-    midnight = int(opening.at // DAY_SECONDS * DAY_SECONDS)
+    midnight = int(opening.at // DAY * DAY)
     filed = [
         each
         for each in scene.seen.filed_up_to(plan.number, midnight)

@@ -2,8 +2,8 @@
 
 from aiohttp import web
 
+from bot.domain.seconds import DAY
 from bot.ledger.boards.trends import totals
-from bot.ledger.tallies import DAY_SECONDS
 from bot.web.dashboard import plots
 from bot.web.dashboard.figures import Figures, by_day
 from bot.web.dashboard.surroundings import surroundings
@@ -17,7 +17,7 @@ async def trends(visit: Visit) -> web.Response:
     if (period := 30 if period is None else period) not in PERIODS:
         raise RefusalError(400, f"“days” must be one of {', '.join(map(str, PERIODS))}.")
     async with visit.site.ledger.reading() as tx:
-        around, today = await surroundings(tx, visit), int(tx.now // DAY_SECONDS)
+        around, today = await surroundings(tx, visit), int(tx.now // DAY)
         span = range(today + 1 - period, today + 1)
         found = await totals(tx, around.scope, span)
     whole, days = Figures(found), by_day(found, span)
