@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from bot.domain.seconds import HOUR, MINUTE
+
 # What only informs people. It gets a share, so that a pull request never waits behind it.
 Weight = Literal["read", "write", "cosmetic"]
-
-from bot.domain.seconds import HOUR, MINUTE
 
 WRITE_POINTS = 5
 # GitHub allows 900. The rest is for reads that other processes have not reported yet.
