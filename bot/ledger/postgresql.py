@@ -166,6 +166,8 @@ async def _pinged(link: DriverLink) -> DriverLink:
 def reader(url: URL) -> AsyncEngine:
     return _engine(
         url,
+        # A plan made without the values cannot know that nearly all work has ended, and reads it.
+        plans="force_custom_plan",
         pool_size=READERS,
         max_overflow=0,
         pool_timeout=WAIT_SECONDS,
@@ -174,11 +176,12 @@ def reader(url: URL) -> AsyncEngine:
     )
 
 
-def _engine(url: URL, **options: Any) -> AsyncEngine:
+def _engine(url: URL, plans: str = "auto", **options: Any) -> AsyncEngine:
     # asyncpg reads the URL itself, so that libpq's options, such as sslmode, work.
     dsn = url.set(drivername="postgresql").render_as_string(hide_password=False)
     settings = {
         "application_name": APPLICATION,
+        "plan_cache_mode": plans,
         "idle_in_transaction_session_timeout": str(_IDLE_TRANSACTION_MILLISECONDS),
     }
     return create_async_engine(
