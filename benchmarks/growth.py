@@ -29,6 +29,8 @@ LIVE_SHARE = 0.05
 PATHS = ("/", *(f"/work?list={name}" for name in LISTS), "/work/ID", "/trends", "/repositories")
 BATCH = 1_000
 TURNS = 7
+# PostgreSQL may change a statement's plan at its sixth use.
+WARM_UPS = 8
 TARGET_RATIO = 2
 
 
@@ -93,7 +95,7 @@ async def page(reader, path, site):
     assert reply.status == 200, (path, reply.status)
 
 
-async def fastest(act, sites, turns=TURNS):
+async def fastest(act, sites, turns=TURNS, warm_ups=WARM_UPS):
     """In milliseconds, at each size. Other load on the machine counts least in the fastest."""
 
     async def timed(site):
@@ -101,8 +103,8 @@ async def fastest(act, sites, turns=TURNS):
         await act(site)
         return 1000 * (time.perf_counter() - start)
 
-    times = await in_turns(turns, {site.url: partial(timed, site) for site in sites})
-    return [min(each) for each in times.values()]
+    times = await in_turns(warm_ups + turns, {site.url: partial(timed, site) for site in sites})
+    return [min(each[warm_ups:]) for each in times.values()]
 
 
 def growth(name, kind, small, large, most=TARGET_RATIO):
@@ -122,4 +124,4 @@ async def measure(rig):
             }
             worst = max(pages, key=lambda name: pages[name][1] / pages[name][0])
             yield growth(f"The page that slows most, {worst}", kind, *pages[worst])
-            yield growth("`status --json`", kind, *await fastest(status, sites, turns=1))
+            yield growth("`status --json`", kind, *await fastest(status, sites, 1, warm_ups=0))
