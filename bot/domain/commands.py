@@ -1,7 +1,7 @@
 """Finds a `/jobcard` command in a comment."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 PREFIX = "/jobcard"
 # An order that no comment can give: a command's name has no space in it.
@@ -17,6 +17,8 @@ _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 class Command:
     name: str
     argument: str = ""
+    # More words follow on its line.
+    is_a_sentence: bool = field(default=False, compare=False)
 
 
 def parse_command(body: str) -> Command | None:
@@ -33,7 +35,7 @@ def parse_command(body: str) -> Command | None:
             fence = marks[1]
         elif match := _COMMAND.match(line):
             name, argument = (part.strip("`<>.,!") for part in match.groups(""))
-            return Command(name.lower() or "help", argument)
+            return Command(name.lower() or "help", argument, bool(line[match.end() :].strip()))
     return None
 
 

@@ -200,3 +200,12 @@ async def test_a_stop_that_names_other_work_leaves_the_fix_alone(world):
 
     assert len(world.tasks) == 2
     assert await world.standing() == ("cancelled", "stopped")
+
+
+async def test_a_stop_with_a_reason_stops_the_only_work_that_there_is(world):
+    await world.start()
+    await world.label_issue()
+
+    await world.say("/jobcard stop this is the wrong approach")
+
+    assert await world.standing() == ("cancelled", "stopped")

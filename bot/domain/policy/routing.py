@@ -60,7 +60,7 @@ def names_to_choose_from(scene: Scene, act: Act, command: Command) -> list[str] 
     if command.name not in ("stop", "resolve") and not _may_be_a_name(act, command):
         return None
     there = dict.fromkeys([*kinds_before(scene, act), scene.kind])
-    if command.name == "retry" and len(there) == 1:
+    if len(there) == 1 and (command.name == "retry" or command.is_a_sentence):
         return None
     return [kinds.name_of(kind) for kind in there]
 
