@@ -101,7 +101,7 @@ reaction:
   perform: add a thumbs-up to a command that was obeyed
   look_up: the App's reaction is on the comment
   resend: idempotent
-  max_failures: 5
+  max_failures: 8
   gates_work: false
 
 duplicate_comment:
