@@ -117,13 +117,12 @@ class Sweeper(Service[Sweep]):
         config = await _config(view) if changed or is_welcome_owed or not mark else Config()
         if self._welcome and is_welcome_owed:
             await self._welcome.offer(installed, config)
-        config = for_labels(config)
         numbers = {each.number for each in changed if _may_be_work(each, config, since)}
         if installed.repository_id not in self._swept:
             # A ledger that was lost or restored may have left cards whose label has since gone.
             numbers.update(await view.issues_with_live_cards(since))
         if mark is None:
-            for label in config.labels:
+            for label in for_labels(config).labels:
                 numbers.update(await view.labelled_issues(label))
             branches = await view.branches(BRANCH_PREFIX)
             numbers.update(filter(None, map(issue_of_branch, branches)))
@@ -154,8 +153,10 @@ async def _config(view: RepositoryView) -> Config | BrokenConfig:
     return await view.config(head) if head else Config()
 
 
-def _may_be_work(issue: Issue, config: Config, since: float) -> bool:
+def _may_be_work(issue: Issue, config: Config | BrokenConfig, since: float) -> bool:
     if issue.is_pull_request:
         return any(map(kinds.of_pull_request_label, issue.labels))
+    if isinstance(config, BrokenConfig):
+        return bool(issue.labels)
     is_new = config.triage.new_issues and issue.created_at >= since
     return is_new or any(map(config.pipeline, issue.labels))

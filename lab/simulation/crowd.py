@@ -39,6 +39,7 @@ class Crowd:
         needs_two = stage.theme in ("courtesy", "triage")
         self._most_opened = stage.pick({1: 14, 2: 14 if needs_two else 3, 3: 1})
         self._has_access = True
+        self._has_broken_configuration = False
         self._races = 0
         self._helped_at: dict[Standing, float] = {}
         self._turns: Counter[tuple[Subject, Reason]] = Counter()
@@ -100,6 +101,8 @@ class Crowd:
         """Removes the obstacles that would keep a card from saying anything."""
         if not self._has_access:
             await self._do(Acts.restore_access, self._opened[0])
+        if self._has_broken_configuration:
+            await self._do(Acts.mend_configuration, self._opened[0])
         for issue in self._stage.repository.issues.values():
             if issue.locked:
                 await self._do(Acts.lock, Subject(issue.number))
@@ -179,4 +182,6 @@ class Crowd:
         stage.journal.count("Acts", act.__name__)
         if act in _LOSSES_OF_ACCESS or act is Acts.restore_access:
             self._has_access = act is Acts.restore_access
+        if act in (Acts.break_configuration, Acts.mend_configuration):
+            self._has_broken_configuration = act is Acts.break_configuration
         return True

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from tests.stages.scripts import (
     NEW_TEST,
     OLD_TEST,
@@ -252,3 +254,19 @@ async def test_a_blocked_issue_waits_visibly_and_starts_from_what_its_blocker_le
     await world.say("/jobcard retry", on=world.number - 1)
 
     assert len(world.branches) == 2
+
+
+@pytest.mark.parametrize("has_webhooks", [True, False])
+async def test_a_pipelines_label_waits_for_a_broken_file_to_be_mended(world, has_webhooks):
+    config = VERIFIED + "pipelines: {quick: [fix]}\n"
+    await world.start(config + "verfy: true\n", agent())
+    if not has_webhooks:
+        world.faults.drop_webhooks(times=None)
+    await world.maintainer.label(await world.file_issue(), "quick")
+    await world.wait(200)
+    assert world.tasks == []
+
+    await world.maintainer.commit_file(".github/jobcard.yml", config)
+    await world.wait(600)
+
+    assert len(await world.maintainer.pull_requests()) == 1

@@ -9,7 +9,7 @@ from bot.domain.policy.answering import answer_commands, is_owed, keep_answering
 from bot.domain.policy.branch_deletion import keep_deleting
 from bot.domain.policy.config_check import check_configuration
 from bot.domain.policy.duplicates import close_duplicates, delete_duplicates
-from bot.domain.policy.other_work import open_other_kinds
+from bot.domain.policy.other_work import has_unreadable_label, open_other_kinds
 from bot.domain.policy.plan import Plan
 from bot.domain.policy.progress import advance
 from bot.domain.policy.recall import recall_forgotten_round
@@ -44,6 +44,8 @@ def decide(snapshot: Snapshot, seen: Observation, rules: Rules) -> Decision:
         advance(plan, scene)
     if scene.kind == kinds.FIX:
         open_other_kinds(plan, scene)
+        if has_unreadable_label(scene, plan.now - _OWED_SECONDS):
+            plan.look_again(plan.now + _SLOWEST_SWEEPS * rules.sweep_seconds)
     answer_commands(plan, scene, to_answer)
     if scene.repository.is_archived or scene.issue.is_locked:
         _keep_silent(plan, scene)

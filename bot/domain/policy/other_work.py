@@ -94,6 +94,20 @@ def open_other_kinds(plan: Plan, scene: Scene) -> None:
     plan.decision.opens = others
 
 
+def has_unreadable_label(scene: Scene, since: float) -> bool:
+    """It may name a pipeline, which only the mended configuration can tell."""
+    return scene.issue.is_open and any(
+        act.kind == "labeled"
+        and act.at >= since
+        and act.text.casefold() in scene.issue.labels
+        and not scene.issue.is_pull_request
+        and scene.kind_of_label(act.text) is None
+        and not isinstance(scene.config, Config)
+        and scene.is_by_writer(act)
+        for act in scene.timeline
+    )
+
+
 def _has_early_command(scene: Scene) -> bool:
     """One from before any work was asked for, which is triage's to answer."""
     first = next(filter(command_of, scene.acts), None)
