@@ -91,7 +91,9 @@ def switched_publisher(board: Switchboard, base: type[Publisher]) -> type[Publis
     class SwitchedPublisher(Publisher):
         async def run(self, slots: int, stop: asyncio.Event) -> None:
             # Killed for one write, it must not take another past the point that awaits that one.
-            await super().run(1 if len(board.strikes) > 1 else slots, stop)
+            # Frozen for one, it would freeze another at a point that the trial does not name.
+            is_to_freeze = any(each.blow is Blow.FREEZE for each in board.strikes)
+            await super().run(1 if len(board.strikes) > 1 or is_to_freeze else slots, stop)
 
         async def handle(self, taken: Taken) -> None:
             await super().handle(taken)
